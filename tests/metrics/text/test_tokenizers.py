@@ -55,6 +55,23 @@ def test_rouge_words_in_every_script(text, words):
     assert spelled(Tokenizer("words", lowercase=True), [text]) == [words]
 
 
+@pytest.mark.parametrize("name", ["none", "words"])
+def test_every_capital_is_lowered_as_python_does(name):
+    """Some take more or fewer bytes afterwards, and Σ depends on its place."""
+    capitals = [one for one in map(chr, range(0x20000)) if one.lower() != one]
+    texts = [f"{one}a a{one} {one}" for one in capitals]
+    lowered = spelled(Tokenizer(name), [text.lower() for text in texts])
+    assert spelled(Tokenizer(name, lowercase=True), texts) == lowered
+
+
+@pytest.mark.parametrize("name", ["13a", "intl", "zh", "char", "words"])
+def test_tokens_do_not_depend_on_where_a_text_lies_in_memory(name):
+    text = "3.5-x。ก้้ Ünï😀,a\u3000b"
+    [alone] = spelled(Tokenizer(name, lowercase=True), [text])
+    for gap in range(70):
+        assert spelled(Tokenizer(name, lowercase=True), ["a" * gap, text, text])[1:] == [alone] * 2
+
+
 def test_a_column_has_one_vocabulary_across_chunks():
     texts = [f"row {number} of many{number % 7} " * 9 for number in range(8000)]
     assert spelled(Tokenizer("none"), texts) == [text.split() for text in texts]
@@ -92,10 +109,10 @@ def test_stems_equal_nltks():
 
 
 def test_kernels_check_their_bounds_in_these_tests():
-    from workbench.metrics.text.kernels.splitting import number
+    from workbench.metrics.text.kernels.numbering import number
 
     with pytest.raises(IndexError):
-        number(np.zeros(2, np.uint32), np.array([0, 30]))
+        number(np.zeros(20, np.uint8), *np.array([[0], [30]], np.uint32))
 
 
 def test_compiling_is_announced_once(monkeypatch, tmp_path):
@@ -115,12 +132,12 @@ def test_an_unwritable_cache_folder_gives_way_to_a_temporary_one(monkeypatch, tm
 
 
 def test_ids_are_equal_exactly_where_tokens_are():
-    """Around each length and code at which a token's key changes its form."""
+    """Around each length at which a token's key changes its form."""
     chance = random.Random(0)
     letters = "\0a\x7fýþÿĀ中😀"
     words = [
         "a" * size + "".join(chance.choices(letters, k=chance.randint(1, 2)))
-        for size in (0, 6, 7, 8, 14, 15, 16, 40)
+        for size in (0, 6, 7, 8, 12, 13, 14, 15, 16, 22, 23, 24, 40)
         for _ in range(300)
     ]
     split = Tokenizer("none").split(pa.array([" ".join(words)], pa.large_string()))

@@ -24,6 +24,7 @@ DASH = 5
 MARK = 6
 """Stays with the character before it."""
 
+BLANK = ord(" ")
 PART_BITS = 3
 LAST_CODE = 0x10FFFF
 WHITE_SPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))

@@ -88,7 +88,7 @@ class Chrf(TextMetric):
     def _against_best(self, batch: Batch) -> tuple[Ints, Ints]:
         """Each record's pair with the best score, and its counts."""
         split = self._tokenizer.split(batch.texts)
-        counts = _pair_counts(batch.pairs(split.characters), CHARACTER_ORDERS)
+        counts = _pair_counts(batch.pairs(split.characters()), CHARACTER_ORDERS)
         if self.words:
             words = _pair_counts(batch.pairs(split.peeled().words), WORD_ORDERS)
             counts = np.hstack([counts, words])

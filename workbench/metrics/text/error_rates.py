@@ -13,11 +13,13 @@ from workbench.core.words import clipped, counted
 from workbench.data.dataset import Dataset
 from workbench.metrics.metric import Prepared
 from workbench.metrics.text.alignment import Script, edit_lists, within_limit, word_edits
-from workbench.metrics.text.characters import PART_BITS, POINT, Codes, character_table
+from workbench.metrics.text.characters import PART_BITS, POINT, character_table
 from workbench.metrics.text.corpus import Batch, Corpus, as_texts
 from workbench.metrics.text.marks import MOST_MARKS, Marker, Marks
+from workbench.metrics.text.sequences import Sequences
+from workbench.metrics.text.split import Split
 from workbench.metrics.text.text_metric import Counts, TextMetric, Working
-from workbench.metrics.text.tokenizers import Split, Tokenizer
+from workbench.metrics.text.tokenizers import Tokenizer
 from workbench.report.details import Span, Style
 from workbench.report.grids import number_cell
 from workbench.report.numbers import written
@@ -39,42 +41,29 @@ class Spoken(Tokenizer):
 
     name: str = "none"
     spaced: bool = False
-    """One space stays between words, as the last symbol of the first."""
+    """Whether one space between two words counts among the characters."""
 
     def split(self, texts: Any) -> Split:
         split = super().split(texts)
-        if self.lowercase:
-            split = _only(split, _spoken(split.symbols))
-        return _with_spaces(split) if self.spaced else split
+        return split.without(_unspoken(split)) if self.lowercase else split
+
+    def characters(self, split: Split) -> Sequences:
+        return split.characters(spaced=self.spaced)
 
     def origins(self, text: str) -> Ints:
         bounds, split = super().origins(text), super().split(as_texts([text]))
         if self.lowercase:
-            kept = _spoken(split.symbols)
-            bounds, split = bounds[kept], _only(split, kept)
+            dropped = _unspoken(split)
+            bounds, split = bounds[~dropped], split.without(dropped)
         if not self.spaced:
             return bounds
         gaps = split.cuts[1:-1]
         return np.insert(bounds, gaps, np.column_stack([bounds[gaps - 1, 1], bounds[gaps, 0]]), 0)
 
 
-def _spoken(symbols: Codes) -> Bools:
-    return np.asarray(character_table("intl", False)[symbols] % (1 << PART_BITS) != POINT)
-
-
-def _only(split: Split, kept: Bools) -> Split:
-    """With these symbols alone, and without the tokens that have none left."""
-    cuts = np.concatenate([[0], np.cumsum(kept)])[split.cuts]
-    left = np.flatnonzero(np.diff(cuts))
-    starts = np.searchsorted(left, split.starts)
-    return Split(split.symbols[kept], np.append(cuts[left], cuts[-1]), starts)
-
-
-def _with_spaces(split: Split) -> Split:
-    inner = np.ones(len(split.cuts), dtype=bool)
-    inner[split.starts] = False
-    symbols = np.insert(split.symbols, split.cuts[inner], ord(" "))
-    return Split(symbols, split.cuts + np.cumsum(inner), split.starts)
+def _unspoken(split: Split) -> Bools:
+    entries = character_table("intl", False).take(split.characters().ids)
+    return np.asarray(entries % (1 << PART_BITS) == POINT)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ import numpy as np
 from workbench.core.arrays import Ints
 from workbench.metrics.text.corpus import Batch
 from workbench.metrics.text.sequences import Pairs, Sequences
-from workbench.metrics.text.tokenizers import Split, Tokenizer
+from workbench.metrics.text.split import Split
+from workbench.metrics.text.tokenizers import Tokenizer
 from workbench.report.details import Span, Style
 
 MOST_MARKS = 5000
@@ -50,7 +51,7 @@ class Marker:
 
     @classmethod
     def of_characters(cls, batch: Batch, tokenizer: Tokenizer) -> "Marker":
-        characters = tokenizer.split(batch.texts).characters
+        characters = tokenizer.characters(tokenizer.split(batch.texts))
         return cls(batch, tokenizer, characters, np.arange(len(characters.ids) + 1))
 
     @property

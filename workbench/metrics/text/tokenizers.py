@@ -1,9 +1,7 @@
 """sacreBLEU's tokenizers and ROUGE's words, over columns of Arrow text."""
 
 import re
-import string
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,12 +20,12 @@ from workbench.metrics.text.characters import (
     Codes,
     character_table,
     codes_of,
-    text_of,
 )
 from workbench.metrics.text.compiling import warm_up
 from workbench.metrics.text.corpus import as_texts, chunk_edges
 from workbench.metrics.text.porter import stem
 from workbench.metrics.text.sequences import Sequences
+from workbench.metrics.text.split import Split
 
 _MTEVAL_REWRITES = (
     ("<skipped>", ""),
@@ -47,47 +45,6 @@ class Tokens(Sequences):
     vocabulary: Any
 
 
-@dataclass(frozen=True, eq=False)
-class Split:
-    """Texts cut into tokens: token k is ``symbols[cuts[k]:cuts[k + 1]]``."""
-
-    symbols: Codes
-    """The code points of all tokens, with nothing between them."""
-    cuts: Ints
-    starts: Ints
-    """Each text's first token."""
-
-    @property
-    def characters(self) -> Sequences:
-        return Sequences(self.symbols, self.cuts[self.starts])
-
-    @property
-    def words(self) -> Sequences:
-        return Sequences(self._numbered[0], self.starts)
-
-    @property
-    def vocabulary(self) -> list[str]:
-        """The spelling of each id of `words`."""
-        text, firsts = text_of(self.symbols), self._numbered[1]
-        bounds = zip(self.cuts[firsts].tolist(), self.cuts[firsts + 1].tolist(), strict=True)
-        return [text[start:end] for start, end in bounds]
-
-    def peeled(self) -> "Split":
-        """With one ASCII punctuation mark cut off each token's end, or else off its start."""
-        firsts, lasts = self.cuts[:-1], self.cuts[1:] - 1
-        marks = codes_of(string.punctuation)
-        closed, opened = (np.isin(self.symbols[end], marks) for end in (lasts, firsts))
-        peeled = np.flatnonzero((lasts > firsts) & (closed | opened))
-        cuts = np.insert(self.cuts, peeled + 1, np.where(closed, lasts, firsts + 1)[peeled])
-        return Split(self.symbols, cuts, self.starts + np.searchsorted(peeled, self.starts))
-
-    @cached_property
-    def _numbered(self) -> tuple[Codes, Ints]:
-        from workbench.metrics.text.kernels.splitting import number
-
-        return number(self.symbols, self.cuts)
-
-
 @dataclass(frozen=True)
 class Tokenizer:
     """`name` is one of sacreBLEU's (``13a``, ``zh``, ``none``, …), or ``words`` for ROUGE's."""
@@ -102,10 +59,15 @@ class Tokenizer:
 
     def split(self, texts: Any) -> Split:
         """Cut an Arrow array of `large_string` that has no nulls."""
-        from workbench.metrics.text.kernels.splitting import split
+        from workbench.metrics.text.kernels.splitting import normalised, token_bounds
 
-        texts = self._prepared(texts)
-        return Split(*split(*buffers(texts), self._table, padded=self.name == "13a"))
+        texts, mteval = self._prepared(texts), self.name == "13a"
+        data, offsets = buffers(texts)
+        found = normalised(data, offsets, self._table, mteval)
+        if (mended := self._mended(texts, found.doubtful)) is not texts:
+            data, offsets = buffers(mended)
+            found = normalised(data, offsets, self._table, mteval)
+        return Split(found.letters, offsets, *token_bounds(found.letters, found.breaks))
 
     def words(self, split: Split) -> Sequences:
         """A split's tokens as ids, which are equal for words with one stem if that is wanted."""
@@ -113,6 +75,10 @@ class Tokenizer:
         if not self.stem:
             return words
         return Sequences(_renumbered(self._spellings(split))[0][words.ids], words.starts)
+
+    def characters(self, split: Split) -> Sequences:
+        """A split's symbols, which `origins` finds in the text."""
+        return split.characters()
 
     def tokens(self, texts: Any, run: Run) -> Tokens:
         """A whole column (a list, or an Arrow array, in which null is empty text), on all cores."""
@@ -155,7 +121,7 @@ class Tokenizer:
         return [stem(word) if len(word) > 3 and word.isascii() else word for word in words]
 
     def _prepared(self, texts: Any) -> Any:
-        """The texts after the steps that no table of single characters can take."""
+        """The texts after the steps that all of them need beforehand."""
         if self.name == "ja-mecab":
             parse = _mecab().parse
             lines = (self._rewritten(text).strip() for text in texts.to_pylist())
@@ -163,9 +129,11 @@ class Tokenizer:
             return as_texts([" \0 ".join(map(parse, line.split("\0"))) for line in lines])
         if self.name in ("zh", "intl"):
             trim = pc.utf8_trim if self.name == "zh" else pc.utf8_rtrim
-            texts = trim(texts, characters=WHITE_SPACE)
-        signs = ["İ", "Σ"] * self.lowercase + ["&", "<", "-\n"] * (self.name == "13a")
-        odd = np.flatnonzero(_holding(texts, signs))
+            return trim(texts, characters=WHITE_SPACE)
+        return texts
+
+    def _mended(self, texts: Any, odd: Ints) -> Any:
+        """With these texts rewritten, if that changes any of them."""
         given = texts.take(odd).to_pylist() if len(odd) else []
         rewritten = [self._rewritten(text) for text in given]
         if rewritten == given:
@@ -181,21 +149,6 @@ class Tokenizer:
             for old, new in _MTEVAL_REWRITES:
                 text = text.replace(old, new)
         return text
-
-
-def _holding(texts: Any, signs: list[str]) -> Any:
-    """Which texts may hold one of these strings. Far faster than a regular expression."""
-    data, offsets = buffers(texts)
-    found = np.zeros(len(texts), dtype=bool)
-    content = data.tobytes() if signs else b""
-    for sign in map(str.encode, signs):
-        if all(byte in content for byte in sign):
-            *earlier, last = sign
-            places = np.flatnonzero(data == last)
-            for step, byte in enumerate(reversed(earlier), 1):
-                places = places[data.take(places - step, mode="clip") == byte]
-            found[np.searchsorted(offsets, places, side="right") - 1] = True
-    return found
 
 
 def _renumbered(words: list[str]) -> tuple[Codes, Any]:

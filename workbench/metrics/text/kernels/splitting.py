@@ -1,11 +1,17 @@
-"""From UTF-8 text to tokens, and from tokens to numbers."""
+"""From UTF-8 text to its tokens and its characters.
+
+ASCII letters and spaces make up most of most texts, and play the same part wherever they stand. So
+they are handled many at a time, and only the other characters are looked up one by one.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from workbench.core.arrays import Ints
+from workbench.core.arrays import Bools, Ints
 from workbench.metrics.text.characters import (
     ALONE,
+    BLANK,
     DASH,
     DIGIT,
     LAST_CODE,
@@ -17,55 +23,66 @@ from workbench.metrics.text.characters import (
     Codes,
 )
 from workbench.metrics.text.compiling import helper, kernel
-from workbench.metrics.text.kernels.scratch import empty, zeros
-
-Bytes = NDArray[np.uint8]
-Words = NDArray[np.uint64]
+from workbench.metrics.text.kernels.bits import Bytes, Words, packed, places_of
+from workbench.metrics.text.kernels.numbering import KEY_BYTES
+from workbench.metrics.text.kernels.scratch import empty
 
 _PART = (1 << PART_BITS) - 1
 # What a character's neighbours can make of it, and what lies beyond the ends of a text.
 _SPLIT_POINT, _TAIL, _EDGE = 7, 8, 9
-
-_OPENS = np.zeros((16, 16), dtype=np.uint8)
-"""Whether a token starts between two characters, by their parts."""
-_OPENS[:, [LETTER, DIGIT, ALONE, _SPLIT_POINT]] = 1
-_OPENS[LETTER : DIGIT + 1, LETTER : DIGIT + 1] = 0
-
-_MIX = np.uint64(0x9E3779B97F4A7C15)
-_STIR = np.uint64(0xC2B2AE3D27D4EB4F)
-_KEY_BYTES, _WIDE = 16, 0xFF
-_KEPT = np.array(
-    [256 ** min(max(size - first, 0), 8) - 1 for size in range(_KEY_BYTES + 1) for first in (0, 8)],
-    np.uint64,
-)
-"""For each length, the bits of a key's two words that belong to the token."""
-_LOWS, _HIGHS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
-_NONE, _ONE, _TWO, _EIGHT, _HALF = map(np.uint64, (0, 1, 2, 8, 32))
+_APART = 1 << ALONE | 1 << _SPLIT_POINT
+_ALPHABET = 26
+_AMPERSAND, _LESS, _LINE_END, _DASH, _SIGMA = map(ord, "&<\n-Σ")
+_ONE, _SIX, _LAST_BIT = map(np.uint64, (1, 6, 63))
 
 
-def split(data: Bytes, offsets: Ints, table: Codes, padded: bool) -> tuple[Codes, Ints, Ints]:
-    """The kept characters of all texts, each token's first character and each text's first token.
-
-    Both indexes end in the total. `padded` puts a space on either side of each text.
-    """
-    room = int(offsets[-1] - offsets[0]) + 1
-    symbols, cuts = empty(room, np.uint32), empty(room, np.int64)
-    starts = np.empty(len(offsets), np.int64)
-    size = _split(data, offsets, table, SPACE if padded else _EDGE, symbols, cuts, starts)
-    return symbols[:size], cuts[: starts[-1] + 1], starts
+class Normalised(NamedTuple):
+    letters: Bytes
+    """The bytes as they are compared. All that parts tokens is `BLANK`, and more of it follows."""
+    breaks: Words
+    """A bit at each byte into which no token goes on."""
+    doubtful: Ints
+    """The texts that may need a step which no table of single characters can take."""
 
 
-def number(symbols: Codes, cuts: Ints) -> tuple[Codes, Ints]:
-    """An id for each token, equal where the tokens are, and the first token with each id."""
-    count = len(cuts) - 1
-    bits = (count + count // 2 + 1).bit_length()
-    ids, firsts = empty(count, np.uint32), empty(count + 1, np.int64)
-    slots, keys = zeros(1 << bits, np.uint32), empty(2 * count + 2, np.uint64)
-    narrow = empty(len(symbols) + _KEY_BYTES, np.uint8)
-    # Eight bytes from every place, so that a token's key takes two steps whatever its length.
-    eights = np.ndarray((len(symbols) + 9,), "<u8", narrow, strides=(1,))
-    known = _number(symbols, cuts, narrow, eights, 64 - bits, slots, keys, ids, firsts)
-    return ids, firsts[1 : known + 1]
+def normalised(data: Bytes, offsets: Ints, table: Codes, mteval: bool) -> Normalised:
+    """With `mteval`, each text has a space on either side, and markup in it is doubtful."""
+    room = (len(data) + KEY_BYTES) // 64 * 64 + 64
+    letters, others = empty(room, np.uint8), empty(room, np.uint8)
+    letters[len(data) :], others[len(data) :] = BLANK, 0
+    lowered = int(table[ord("A")] >> PART_BITS) - ord("A")
+    _copy(data, lowered, _ALPHABET * int(table[ord("a")] & _PART == LETTER), letters, others)
+    breaks, doubtful = np.zeros(room // 64, np.uint64), np.zeros(len(offsets), bool)
+    _look_up(data, offsets, places_of(packed(others)), table, mteval, letters, breaks, doubtful)
+    return Normalised(letters, breaks, np.flatnonzero(doubtful))
+
+
+def token_bounds(letters: Bytes, breaks: Words) -> tuple[Codes, Codes]:
+    """Each token's first byte, and the one after its last."""
+    solid = packed(np.not_equal(letters, BLANK, out=empty(len(letters), bool)))
+    after_solid = solid << _ONE
+    after_solid[1:] |= solid[:-1] >> _LAST_BIT
+    inside = solid & after_solid & ~breaks
+    return places_of(solid ^ inside), places_of(after_solid ^ inside)
+
+
+def characters(letters: Bytes, offsets: Ints, spaced: bool) -> tuple[Codes, Ints]:
+    """The code points but for blanks, and each text's first. `spaced` keeps one between words."""
+    symbols, starts = empty(len(letters), np.uint32), np.empty(len(offsets), np.int64)
+    _characters(letters, offsets, spaced, symbols, starts)
+    return symbols[: starts[-1]], starts
+
+
+@kernel
+def _copy(data: Bytes, lowered: int, plain: int, letters: Bytes, others: Bytes) -> None:
+    """Also flag the first byte of each character that is no space, nor one of `plain` letters."""
+    shift, count = np.uint8(lowered), np.uint8(plain)
+    for at in range(len(data)):
+        byte = data[at]
+        upper = np.uint8(byte - ord("A")) < np.uint8(_ALPHABET)
+        letters[at] = byte + (shift if upper else np.uint8(0))
+        letter = np.uint8((byte | 32) - ord("a")) < count
+        others[at] = not (letter | (byte == BLANK) | (byte & 0xC0 == 0x80))
 
 
 @helper
@@ -79,6 +96,19 @@ def _decoded(data: Bytes, at: int, end: int) -> tuple[int, int]:
             code = code << 6 | data[at] & 0x3F
             at += 1
     return code, at
+
+
+@helper
+def _lowered(letters: Bytes, at: int, end: int, code: int, lower: int) -> bool:
+    """Put a small letter in its capital's place. False if that alone does not do."""
+    size = 1 + (lower >= 0x80) + (lower >= 0x800) + (lower >= 0x10000)
+    if size != end - at or code == _SIGMA:
+        return False
+    for place in range(end - 1, at, -1):
+        letters[place] = 0x80 | lower & 0x3F
+        lower >>= 6
+    letters[at] = lower | (0xFF00 >> size if size > 1 else 0)
+    return True
 
 
 @helper
@@ -97,85 +127,62 @@ def _settled(part: int, before: int, after: int) -> int:
     return LETTER if after == DIGIT or after == _EDGE else ALONE  # noqa: SIM109
 
 
-@kernel
-def _split(
-    data: Bytes, offsets: Ints, table: Codes, edge: int, symbols: Codes, cuts: Ints, starts: Ints
-) -> int:
-    size = count = 0
-    for text in range(len(offsets) - 1):
-        starts[text] = count
-        at, end, before = offsets[text], offsets[text + 1], edge
-        while at < end:
-            code, at = _decoded(data, at, end)
-            entry = table[np.uint64(code)]
-            part = entry & _PART
-            if part >= POINT:
-                after = table[_decoded(data, at, end)[0]] & _PART if at < end else edge
-                part = _settled(part, before, after)
-            # Always writing and only sometimes advancing avoids a branch at every word's end.
-            cuts[np.uint64(count)] = size
-            symbols[np.uint64(size)] = entry >> PART_BITS
-            count += _OPENS[np.uint64(before), np.uint64(part)]
-            size += part != SPACE
-            before = part
-    starts[len(offsets) - 1] = count
-    cuts[count] = size
-    return size
-
-
 @helper
-def _same(symbols: Codes, cuts: Ints, token: int, other: int) -> bool:
-    first, second = cuts[token], cuts[other]
-    length = cuts[token + 1] - first
-    if length != cuts[other + 1] - second:
-        return False
-    differences = 0
-    for step in range(length):
-        differences |= symbols[np.uint64(first + step)] ^ symbols[np.uint64(second + step)]
-    return differences == 0
+def _set(bits: Words, at: int, value: int) -> None:
+    bits[np.uint64(at) >> _SIX] |= np.uint64(value) << (np.uint64(at) & _LAST_BIT)
 
 
 @kernel
-def _number(
-    symbols: Codes,
-    cuts: Ints,
-    narrow: Bytes,
-    eights: Words,
-    shift: int,
-    slots: Codes,
-    keys: Words,
-    ids: Codes,
-    firsts: Ints,
-) -> int:
-    """An open hash table whose slots hold an id plus one.
+def _look_up(
+    data: Bytes,
+    offsets: Ints,
+    others: Codes,
+    table: Codes,
+    mteval: bool,
+    letters: Bytes,
+    breaks: Words,
+    doubtful: Bools,
+) -> None:
+    """To a neighbour it is all the same whether a letter or a space was passed over."""
+    other, edge = 0, SPACE if mteval else _EDGE
+    for text in range(len(offsets) - 1):
+        reached, end, before = offsets[text], offsets[text + 1], edge
+        _set(breaks, reached, 1)
+        while other < len(others) and others[np.uint64(other)] < end:
+            at = int(others[np.uint64(other)]) & 0xFFFFFFFF
+            other += 1
+            before = before if at == reached else LETTER
+            code, reached = _decoded(data, at, end)
+            entry = table[np.uint64(code)]
+            part, lower = entry & _PART, entry >> PART_BITS
+            if part >= POINT:
+                after = table[_decoded(data, reached, end)[0]] & _PART if reached < end else edge
+                part = _settled(part, before, after)
+            if part == SPACE:
+                for place in range(at, reached):
+                    letters[np.uint64(place)] = BLANK
+            elif lower != code and not _lowered(letters, at, reached, code, lower):
+                doubtful[text] = True
+            if mteval and ((code == _AMPERSAND) | (code == _LESS) | (code == _LINE_END)):
+                doubtful[text] |= code != _LINE_END or (at > 0 and data[at - 1] == _DASH)
+            if part == _TAIL:
+                breaks[at >> 6] ^= _ONE << np.uint64(at & 63)
+            _set(breaks, at, _APART >> part & 1)
+            _set(breaks, reached, (_APART | 1 << _TAIL) >> part & 1)
+            before = part
 
-    Up to sixteen characters below U+00FF fit in a key's two words whole, each as its code plus
-    one. The key of any other token is a zero and its hash, and needs a second look.
-    """
-    for place in range(len(symbols)):
-        narrow[place] = min(np.uint32(symbols[place] + 1), np.uint32(_WIDE))
-    known, last = _NONE, np.uint64(len(slots) - 1)
-    for token in range(len(ids)):
-        start, size = np.uint64(cuts[token]), cuts[token + 1] - cuts[token]
-        kept = np.uint64(2 * min(size, _KEY_BYTES))
-        head, tail = eights[start] & _KEPT[kept], eights[start + _EIGHT] & _KEPT[kept + _ONE]
-        wide = ((~head - _LOWS) & head | (~tail - _LOWS) & tail) & _HIGHS
-        if (size > _KEY_BYTES) | (wide != _NONE):
-            head, tail = _NONE, _ONE
-            for step in range(size):
-                tail = (tail ^ symbols[start + np.uint64(step)]) * _MIX
-        mixed = head * _STIR + tail
-        slot = (mixed ^ mixed >> _HALF) * _MIX >> np.uint64(shift)
-        # The next id gets this key beforehand, so a new token takes no other path than a known one.
-        fresh = known + _ONE
-        keys[_TWO * fresh], keys[_TWO * fresh + _ONE], firsts[fresh] = head, tail, token
-        while True:
-            found = np.uint64(slots[slot])
-            found |= fresh & (_NONE - np.uint64(found == _NONE))
-            unlike = keys[_TWO * found] ^ head | keys[_TWO * found + _ONE] ^ tail
-            if unlike == _NONE and (head != _NONE or _same(symbols, cuts, token, firsts[found])):
-                break
-            slot = (slot + _ONE) & last
-        slots[slot], ids[token] = found, found - _ONE
-        known = max(known, found)
-    return int(known)
+
+@kernel
+def _characters(letters: Bytes, offsets: Ints, spaced: bool, symbols: Codes, starts: Ints) -> None:
+    size = 0
+    for text in range(len(offsets) - 1):
+        starts[text] = size
+        at, end, solid = offsets[text], offsets[text + 1], False
+        while at < end:
+            code, at = _decoded(letters, at, end)
+            # Always writing and only sometimes advancing avoids a branch at every word's end.
+            symbols[np.uint64(size)] = code
+            size += (code != BLANK) | (solid & spaced)
+            solid = code != BLANK
+        size -= spaced and not solid and size > starts[text]
+    starts[len(offsets) - 1] = size

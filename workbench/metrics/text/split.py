@@ -1,0 +1,86 @@
+"""Texts cut into tokens, and the forms in which the metrics take them."""
+
+import string
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.core.arrays import Bools, Ints
+from workbench.metrics.text.characters import BLANK, Codes
+from workbench.metrics.text.sequences import Sequences
+
+_PUNCTUATION = np.isin(np.arange(256), list(string.punctuation.encode()))
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Token k is ``letters[begins[k]:ends[k]]``."""
+
+    letters: NDArray[np.uint8]
+    """The texts' UTF-8 as it is compared, with `BLANK` in place of all that is in no token."""
+    offsets: Ints
+    """Each text's first byte, and at the end their number."""
+    begins: Codes
+    ends: Codes
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Each text's first token, and at the end their number."""
+        return np.searchsorted(self.begins, self.offsets.astype(self.begins.dtype))
+
+    def characters(self, *, spaced: bool = False) -> Sequences:
+        """The tokens' code points. With `spaced`, one space stays between two words."""
+        from workbench.metrics.text.kernels.splitting import characters
+
+        return Sequences(*characters(self.letters, self.offsets, spaced))
+
+    @property
+    def cuts(self) -> Ints:
+        """Each token's first place in `characters`, and at the end their number."""
+        before = np.append(0, np.cumsum(self._opens_character & (self.letters != BLANK)))
+        return np.append(before[self.begins], before[-1])
+
+    @property
+    def words(self) -> Sequences:
+        return Sequences(self._numbered[0], self.starts)
+
+    @property
+    def vocabulary(self) -> list[str]:
+        """The spelling of each id of `words`."""
+        text, firsts = self.letters.tobytes(), self._numbered[1]
+        bounds = zip(self.begins[firsts].tolist(), self.ends[firsts].tolist(), strict=True)
+        return [text[begin:end].decode() for begin, end in bounds]
+
+    def peeled(self) -> "Split":
+        """With one ASCII punctuation mark cut off each token's end, or else off its start."""
+        firsts, lasts = self.begins, self.ends - 1
+        closed, opened = (_PUNCTUATION.take(self.letters.take(end)) for end in (lasts, firsts))
+        peeled = np.flatnonzero((lasts > firsts) & (closed | opened))
+        cuts = np.where(closed[peeled], lasts[peeled], firsts[peeled] + 1)
+        begins, ends = np.insert(firsts, peeled + 1, cuts), np.insert(self.ends, peeled, cuts)
+        return replace(self, begins=begins, ends=ends)
+
+    def without(self, dropped: Bools) -> "Split":
+        """Without these of its `characters`, and without the tokens that have none left."""
+        opens = np.flatnonzero(self._opens_character)
+        gone = np.flatnonzero(self.letters.take(opens) != BLANK)[dropped]
+        sizes = opens[gone + 1] - opens[gone]
+        places = np.repeat(opens[gone + 1] - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+        offsets, begins, ends = (
+            (bounds - np.searchsorted(places, bounds)).astype(bounds.dtype)
+            for bounds in (self.offsets, self.begins, self.ends)
+        )
+        left = ends > begins
+        return Split(np.delete(self.letters, places), offsets, begins[left], ends[left])
+
+    @property
+    def _opens_character(self) -> Bools:
+        return np.asarray(self.letters & 0xC0 != 0x80)
+
+    @cached_property
+    def _numbered(self) -> tuple[Codes, Codes]:
+        from workbench.metrics.text.kernels.numbering import number
+
+        return number(self.letters, self.begins, self.ends)
