@@ -3,8 +3,10 @@
 import copy
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from typing import TypeVar, cast
 
 from workbench.core.cache import Cache, digest
@@ -119,14 +121,32 @@ class Run:
             return [work(thing) for thing, _ in self.steps(things, message)]
         results: list[R] = []
         self.progress(0, message)
-        pool = ThreadPoolExecutor(self.threads)
-        try:
-            for result in pool.map(work, things):
+        with closing(self.stream(work, things, ahead=len(things))) as found:
+            for result in found:
                 results.append(result)
                 self.progress(len(results) / len(things))
+        return results
+
+    def stream(
+        self, work: Callable[[T], R], things: Iterable[T], ahead: int = 0
+    ) -> Generator[R, None, None]:
+        """As `map`, for a caller that makes the things, or uses the results, meanwhile.
+
+        Only so many results are worked out `ahead` of their use; by default two for each core.
+        """
+        if self.threads == 1:
+            yield from map(work, things)
+            return
+        pool, begun = ThreadPoolExecutor(self.threads), deque[Future[R]]()
+        try:
+            for thing in things:
+                begun.append(pool.submit(work, thing))
+                if len(begun) > (ahead or 2 * self.threads):
+                    yield begun.popleft().result()
+            while begun:
+                yield begun.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)
-        return results
 
     def cached(
         self, key: tuple[object, ...], compute: Callable[["Run"], T], *, lasting: bool = False

@@ -2,9 +2,9 @@
 
 import codecs
 import re
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -39,35 +39,26 @@ def regular_rows(
     if not delimiter.isascii():
         return None
 
+    def joined(pieces: Iterable[memoryview]) -> Rows | None:
+        """A few pieces at a time, so that the next ones use their memory again."""
+        columns, heights, left = [_Column() for _ in range(width)], [], len(text)
+        with closing(run.stream(lambda one: (len(one), read(one)), pieces)) as parts:
+            for size, part in parts:
+                if part is None:
+                    return None
+                for column, cells in zip(columns, part[0], strict=True):
+                    column.add(cells.chunks, left / max(size, 1))
+                heights.append(part[1])
+                left -= size
+                run.progress(1 - left / max(len(text), 1))
+        return [column.whole() for column in columns], np.concatenate(heights)
+
     read = partial(_read, delimiter=delimiter, width=width, quoting=quoting)
-    pieces = _pieces(text, quoting)
-    found = _joined(pieces, read, width, run)
-    if found is None and quoting and len(pieces) > 1:
+    found = joined(_pieces(text, quoting))
+    if found is None and quoting and len(text) > _PIECE_BYTES:
         # A quote in the middle of a cell, as in 5" disk, may have misplaced the cuts.
-        found = _joined([text], read, width, run)
+        found = joined([text])
     return found and (found[0], np.cumsum(found[1]) - found[1])
-
-
-def _joined(
-    pieces: list[memoryview], read: Callable[[memoryview], Rows | None], width: int, run: Run
-) -> Rows | None:
-    """A few pieces at a time, so that the next ones use their memory again."""
-    columns, heights = [_Column() for _ in range(width)], []
-
-    def add(parts: list[Rows], times: float, at: int) -> None:
-        columns[at].add([chunk for part in parts for chunk in part[0][at].chunks], times)
-
-    size, left = 4 * run.threads, sum(map(len, pieces))
-    for start, step in run.steps(range(0, len(pieces), size)):
-        some = pieces[start : start + size]
-        parts = list(filter(None, step.map(read, some)))
-        if len(parts) < len(some):
-            return None
-        heights += [part[1] for part in parts]
-        length = sum(map(len, some))
-        step.part(1, 1).map(partial(add, parts, left / max(length, 1)), range(width))
-        left -= length
-    return [column.whole() for column in columns], np.concatenate(heights)
 
 
 class _Column:
@@ -97,18 +88,19 @@ class _Column:
         return pa.Array.from_buffers(TEXT, len(offsets) - 1, list(map(pa.py_buffer, arrays)))
 
 
-def _pieces(text: memoryview, quoting: bool) -> list[memoryview]:
+def _pieces(text: memoryview, quoting: bool) -> Iterator[memoryview]:
     """Whole lines, with an even number of quotes in each piece."""
-    cuts, line_end = [0], re.compile(b"\n")
-    while found := line_end.search(text, cuts[-1] + _PIECE_BYTES):
-        inside = quoting and count_of(b'"', text[cuts[-1] : found.end()]) % 2
+    start, line_end = 0, re.compile(b"\n")
+    while found := line_end.search(text, start + _PIECE_BYTES):
+        inside = quoting and count_of(b'"', text[start : found.end()]) % 2
         if inside and not (found := _ROW_REST.match(text, found.end())):
             break
         # Arrow would drop a byte order mark that opens a piece.
         if found.end() == len(text) or bytes(text[found.end() :][:3]) == codecs.BOM_UTF8:
             break
-        cuts.append(found.end())
-    return [text[start:end] for start, end in pairwise([*cuts, len(text)])]
+        yield text[start : found.end()]
+        start = found.end()
+    yield text[start:]
 
 
 def _read(text: memoryview, delimiter: str, width: int, quoting: bool) -> Rows | None:

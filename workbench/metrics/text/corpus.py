@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +15,7 @@ from workbench.core.arrays import Floats, Ints
 from workbench.core.run import Run
 from workbench.data.cells import arrow, buffers, cell, whole_array
 from workbench.data.dataset import Dataset
+from workbench.data.recent import Recent
 from workbench.metrics.text.sequences import Pairs, Sequences
 
 BATCH_BYTES = 1 << 20
@@ -21,6 +23,7 @@ _LEAST_BATCHES = 8
 """A smaller corpus is cut finer, down to a quarter of the usual size, so that cores share it."""
 _BYTES_PER_TEXT = 8
 """What an empty text costs, so that a batch of them is bounded too."""
+_CORPORA = Recent(1)
 
 
 def as_texts(values: Any) -> Any:
@@ -34,9 +37,12 @@ def as_texts(values: Any) -> Any:
 
 def chunk_edges(sizes: Ints, limit: int = BATCH_BYTES) -> list[tuple[int, int]]:
     """Stretches of rows whose sizes add up to about `limit`. There is always one."""
-    totals = np.cumsum(sizes + _BYTES_PER_TEXT)
-    inner = np.flatnonzero(np.diff(totals // limit)) + 1
-    return list(pairwise([0, *inner.tolist(), len(sizes)]))
+    return _stretches(np.cumsum(sizes + _BYTES_PER_TEXT), limit)
+
+
+def _stretches(totals: Ints, limit: int) -> list[tuple[int, int]]:
+    inner = np.unique(np.searchsorted(totals, np.arange(limit, totals[-1:].sum() + 1, limit)))
+    return list(pairwise([0, *inner[inner > 0].tolist(), len(totals)]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +88,10 @@ class Corpus:
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Corpus":
+        return _CORPORA.get(dataset, None, lambda: cls._read(dataset))
+
+    @classmethod
+    def _read(cls, dataset: Dataset) -> "Corpus":
         outputs = as_texts(arrow(dataset.records["prediction"]))
         if "references" in dataset.items:
             return cls(outputs, *_flattened(arrow(dataset.items["references"])), dataset.item_of)
@@ -94,7 +104,7 @@ class Corpus:
         lists = pa.array(references, pa.large_list(pa.large_string()))
         return cls(as_texts(outputs), *_flattened(lists), np.arange(len(outputs)))
 
-    @property
+    @cached_property
     def references_each(self) -> str:
         """As sacreBLEU's signatures give it: a number, or ``var``."""
         counts = np.diff(self.firsts)
@@ -104,37 +114,50 @@ class Corpus:
         self, count: Callable[[Batch], Ints], run: Run, message: str, limit: int = BATCH_BYTES
     ) -> NDArray[np.int32]:
         """`count`'s row for each record. Records of one item share a batch, and so its tokens."""
-        order = np.argsort(self.item_of, kind="stable")
-        reference_bytes = np.diff(buffers(self.references)[1][self.firsts])
-        sizes = np.diff(buffers(self.outputs)[1]) + reference_bytes[self.item_of]
+        order, totals = self._by_item
         width = count(Batch.of_one("", [""])).shape[1]
         counts = np.empty((len(order), width), np.int32)
 
         def work(bounds: tuple[int, int]) -> None:
-            records = order[bounds[0] : bounds[1]]
+            records = _as_slice(order[bounds[0] : bounds[1]])
             counts[records] = count(self._batch(records))
 
-        limit = min(limit, max(int(sizes.sum()) // _LEAST_BATCHES, limit // 4))
-        run.map(work, chunk_edges(sizes[order], limit), message)
+        limit = min(limit, max(int(totals[-1:].sum()) // _LEAST_BATCHES, limit // 4))
+        run.map(work, _stretches(totals, limit), message)
         return counts
 
-    def _batch(self, records: Ints) -> Batch:
+    @cached_property
+    def _by_item(self) -> tuple[Ints, Ints]:
+        """The records in the order of their items, and their bytes up to and with each."""
+        order = np.argsort(self.item_of, kind="stable")
+        sizes = np.diff(buffers(self.references)[1].take(self.firsts)).take(self.item_of)
+        sizes += pc.binary_length(self.outputs).to_numpy()
+        sizes += _BYTES_PER_TEXT
+        totals = sizes.take(order)
+        return order, np.cumsum(totals, out=totals)
+
+    def _batch(self, records: Ints | slice) -> Batch:
         items = self.item_of[records]
         low, high = (items[0], items[-1] + 1) if len(items) else (0, 0)
         references = self.references[self.firsts[low] : self.firsts[high]]
+        outputs = (
+            self.outputs[records] if isinstance(records, slice) else self.outputs.take(records)
+        )
+        texts = pa.concat_arrays([references, outputs])
+        made = np.arange(len(references), len(texts))
+        if len(references) == high - low:
+            return Batch(texts, made, items - low, np.arange(len(items) + 1))
         own = self.firsts[items] - self.firsts[low]
         counts = self.firsts[items + 1] - self.firsts[items]
         firsts = np.concatenate([[0], np.cumsum(counts)])
-        adjacent = len(records) and (np.diff(records) == 1).all()
-        outputs = (
-            self.outputs[records[0] : records[-1] + 1] if adjacent else self.outputs.take(records)
-        )
-        return Batch(
-            pa.concat_arrays([references, outputs]),
-            np.repeat(np.arange(len(records)) + len(references), counts),
-            np.repeat(own - firsts[:-1], counts) + np.arange(firsts[-1]),
-            firsts,
-        )
+        wanted = np.repeat(own - firsts[:-1], counts) + np.arange(firsts[-1])
+        return Batch(texts, np.repeat(made, counts), wanted, firsts)
+
+
+def _as_slice(records: Ints) -> Ints | slice:
+    """A slice where the records follow one another, since that takes no copying."""
+    adjacent = len(records) and (records[1:] - records[:-1] == 1).all()
+    return slice(records[0], records[-1] + 1) if adjacent else records
 
 
 def references_of(dataset: Dataset, item: int) -> list[str]:

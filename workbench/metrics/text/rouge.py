@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 
 from workbench.core.arrays import Floats, Ints
 from workbench.core.errors import Refusal
+from workbench.core.run import Run
 from workbench.metrics.text.corpus import Batch
 from workbench.metrics.text.marks import MOST_MARKS, Marker, Marks
 from workbench.metrics.text.sequences import Pairs, Sequences
-from workbench.metrics.text.text_metric import SCORED_AT_ONCE, Counts, TextMetric, Working
+from workbench.metrics.text.text_metric import Counts, TextMetric, Working, blocks
 from workbench.metrics.text.tokenizers import Tokenizer
 from workbench.report.details import Span, Style
 from workbench.report.grids import number_cell
@@ -63,13 +64,15 @@ class Rouge(TextMetric):
         return np.hstack([one.take(_best(batch, one), 0) for one in self._pair_counts(batch)])
 
     def tally(self, counts: Counts) -> Tally:
-        return self._tally_beside(counts, self.example_scores(counts).T)
+        return self._tally_beside(counts, self.example_scores(counts).T, Run(threads=1))
 
-    def _tally_beside(self, counts: Counts, scores: Floats) -> Tally:
+    def _tally_beside(self, counts: Counts, scores: Floats, run: Run) -> Tally:
         rows = np.empty((len(counts), len(_PARTS) + 1))
-        for start in range(0, len(counts), SCORED_AT_ONCE):
-            some = slice(start, start + SCORED_AT_ONCE)
+
+        def work(some: slice) -> None:
             rows[some, :-1], rows[some, -1] = scores[:, some].T, 1
+
+        run.map(work, blocks(len(counts)))
         return Tally(rows, _means)
 
     def example_scores(self, counts: Counts) -> Floats:

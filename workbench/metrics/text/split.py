@@ -1,7 +1,7 @@
 """Texts cut into tokens, and the forms in which the metrics take them."""
 
 import string
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -24,11 +24,8 @@ class Split:
     """Each text's first byte, and at the end their number."""
     begins: Codes
     ends: Codes
-
-    @cached_property
-    def starts(self) -> Ints:
-        """Each text's first token, and at the end their number."""
-        return np.searchsorted(self.begins, self.offsets.astype(self.begins.dtype))
+    starts: Ints
+    """Each text's first token, and at the end their number."""
 
     def characters(self, *, spaced: bool = False) -> Sequences:
         """The tokens' code points. With `spaced`, one space stays between two words."""
@@ -60,7 +57,8 @@ class Split:
         peeled = np.flatnonzero((lasts > firsts) & (closed | opened))
         cuts = np.where(closed[peeled], lasts[peeled], firsts[peeled] + 1)
         begins, ends = np.insert(firsts, peeled + 1, cuts), np.insert(self.ends, peeled, cuts)
-        return replace(self, begins=begins, ends=ends)
+        starts = self.starts + np.searchsorted(peeled, self.starts)
+        return Split(self.letters, self.offsets, begins, ends, starts)
 
     def without(self, dropped: Bools) -> "Split":
         """Without these of its `characters`, and without the tokens that have none left."""
@@ -68,12 +66,18 @@ class Split:
         gone = np.flatnonzero(self.letters.take(opens) != BLANK)[dropped]
         sizes = opens[gone + 1] - opens[gone]
         places = np.repeat(opens[gone + 1] - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
-        offsets, begins, ends = (
-            (bounds - np.searchsorted(places, bounds)).astype(bounds.dtype)
-            for bounds in (self.offsets, self.begins, self.ends)
+        begins, ends = (
+            bounds - np.searchsorted(places, bounds).astype(np.uint32)
+            for bounds in (self.begins, self.ends)
         )
-        left = ends > begins
-        return Split(np.delete(self.letters, places), offsets, begins[left], ends[left])
+        left = np.flatnonzero(ends > begins)
+        return Split(
+            np.delete(self.letters, places),
+            self.offsets - np.searchsorted(places, self.offsets),
+            begins[left],
+            ends[left],
+            np.searchsorted(left, self.starts),
+        )
 
     @property
     def _opens_character(self) -> Bools:

@@ -20,7 +20,7 @@ from workbench.report.results import Measure
 from workbench.stats.tally import Tally
 
 Counts = NDArray[np.int32]
-SCORED_AT_ONCE = 1 << 14
+_SCORED_AT_ONCE = 1 << 14
 """So many records' scores are worked out within the processor's cache."""
 _COUNTS_VERSION = 1
 """Projects keep counts, so this goes up whenever their layout or their rules change."""
@@ -101,7 +101,7 @@ class TextMetric(ABC):
         key = (dataset.fingerprint, self.counter, "counts", _COUNTS_VERSION)
         return run.cached(key, lambda inner: self.counts(Corpus.of(dataset), inner), lasting=True)
 
-    def _tally_beside(self, counts: Counts, scores: Floats) -> Tally:
+    def _tally_beside(self, counts: Counts, scores: Floats, run: Run) -> Tally:
         """`tally`, for a metric that can use the records' own scores: (measures, records)."""
         return self.tally(counts)
 
@@ -109,16 +109,19 @@ class TextMetric(ABC):
         counts = self.kept_counts(dataset, run)
         scores = np.empty((len(self.columns), len(counts)))
 
-        def work(start: int) -> None:
-            some = slice(start, start + SCORED_AT_ONCE)
+        def work(some: slice) -> None:
             scores[:, some] = self.example_scores(counts[some]).T
 
-        run.part(1, 1).map(work, range(0, len(counts), SCORED_AT_ONCE))
+        run.part(1, 1).map(work, blocks(len(counts)))
         return Prepared(
             self.measures(Corpus.of(dataset).references_each),
-            self._tally_beside(counts, scores),
+            self._tally_beside(counts, scores, run.part(1, 1)),
             dict(zip(self.columns, scores, strict=True)),
         )
+
+
+def blocks(records: int) -> list[slice]:
+    return [slice(start, start + _SCORED_AT_ONCE) for start in range(0, records, _SCORED_AT_ONCE)]
 
 
 def ratio(top: Floats | Ints | Counts, bottom: Floats | Ints | Counts) -> Floats:

@@ -59,15 +59,12 @@ class Tokenizer:
 
     def split(self, texts: Any) -> Split:
         """Cut an Arrow array of `large_string` that has no nulls."""
-        from workbench.metrics.text.kernels.splitting import normalised, token_bounds
+        from workbench.metrics.text.kernels.splitting import split
 
-        texts, mteval = self._prepared(texts), self.name == "13a"
-        data, offsets = buffers(texts)
-        found = normalised(data, offsets, self._table, mteval)
-        if (mended := self._mended(texts, found.doubtful)) is not texts:
-            data, offsets = buffers(mended)
-            found = normalised(data, offsets, self._table, mteval)
-        return Split(found.letters, offsets, *token_bounds(found.letters, found.breaks))
+        texts, rules = self._prepared(texts), (self._table, self.name == "13a")
+        found, doubtful = split(*buffers(texts), *rules)
+        mended = self._mended(texts, doubtful)
+        return found if mended is texts else split(*buffers(mended), *rules)[0]
 
     def words(self, split: Split) -> Sequences:
         """A split's tokens as ids, which are equal for words with one stem if that is wanted."""

@@ -4,11 +4,9 @@ ASCII letters and spaces make up most of most texts, and play the same part wher
 they are handled many at a time, and only the other characters are looked up one by one.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from workbench.core.arrays import Bools, Ints
+from workbench.core.arrays import Ints
 from workbench.metrics.text.characters import (
     ALONE,
     BLANK,
@@ -23,47 +21,41 @@ from workbench.metrics.text.characters import (
     Codes,
 )
 from workbench.metrics.text.compiling import helper, kernel
-from workbench.metrics.text.kernels.bits import Bytes, Words, packed, places_of
+from workbench.metrics.text.kernels.bits import (
+    BLOCK,
+    OVERRUN,
+    Bytes,
+    Words,
+    count_bits,
+    note_places,
+    within,
+)
 from workbench.metrics.text.kernels.numbering import KEY_BYTES
 from workbench.metrics.text.kernels.scratch import empty
+from workbench.metrics.text.split import Split
 
 _PART = (1 << PART_BITS) - 1
 # What a character's neighbours can make of it, and what lies beyond the ends of a text.
 _SPLIT_POINT, _TAIL, _EDGE = 7, 8, 9
 _APART = 1 << ALONE | 1 << _SPLIT_POINT
 _ALPHABET = 26
-_AMPERSAND, _LESS, _LINE_END, _DASH, _SIGMA = map(ord, "&<\n-Σ")
-_ONE, _SIX, _LAST_BIT = map(np.uint64, (1, 6, 63))
+_CAPITAL, _SMALL, _AMPERSAND, _LESS, _LINE_END, _DASH, _SIGMA = map(ord, "Aa&<\n-Σ")
+_NONE, _ONE, _SIX, _LAST_BIT = map(np.uint64, (0, 1, 6, 63))
 
 
-class Normalised(NamedTuple):
-    letters: Bytes
-    """The bytes as they are compared. All that parts tokens is `BLANK`, and more of it follows."""
-    breaks: Words
-    """A bit at each byte into which no token goes on."""
-    doubtful: Ints
-    """The texts that may need a step which no table of single characters can take."""
+def split(data: Bytes, offsets: Ints, table: Codes, mteval: bool) -> tuple[Split, Ints]:
+    """The tokens, and the texts that may need a step which no table of characters can take.
 
-
-def normalised(data: Bytes, offsets: Ints, table: Codes, mteval: bool) -> Normalised:
-    """With `mteval`, each text has a space on either side, and markup in it is doubtful."""
-    room = (len(data) + KEY_BYTES) // 64 * 64 + 64
-    letters, others = empty(room, np.uint8), empty(room, np.uint8)
-    letters[len(data) :], others[len(data) :] = BLANK, 0
-    lowered = int(table[ord("A")] >> PART_BITS) - ord("A")
-    _copy(data, lowered, _ALPHABET * int(table[ord("a")] & _PART == LETTER), letters, others)
-    breaks, doubtful = np.zeros(room // 64, np.uint64), np.zeros(len(offsets), bool)
-    _look_up(data, offsets, places_of(packed(others)), table, mteval, letters, breaks, doubtful)
-    return Normalised(letters, breaks, np.flatnonzero(doubtful))
-
-
-def token_bounds(letters: Bytes, breaks: Words) -> tuple[Codes, Codes]:
-    """Each token's first byte, and the one after its last."""
-    solid = packed(np.not_equal(letters, BLANK, out=empty(len(letters), bool)))
-    after_solid = solid << _ONE
-    after_solid[1:] |= solid[:-1] >> _LAST_BIT
-    inside = solid & after_solid & ~breaks
-    return places_of(solid ^ inside), places_of(after_solid ^ inside)
+    With `mteval`, each text has a space on either side, and markup in it is such a step.
+    """
+    blocks = (len(data) + KEY_BYTES) // BLOCK + 1
+    letters, breaks = empty(blocks * BLOCK, np.uint8), empty(blocks, np.uint64)
+    begins, ends = empty(2 * (len(data) + OVERRUN), np.uint32).reshape(2, -1)
+    starts, doubtful = np.empty(len(offsets), np.int64), np.empty(len(offsets), np.int64)
+    count, doubts = _split(
+        data, offsets, table, mteval, letters, breaks, begins, ends, starts, doubtful
+    )
+    return Split(letters, offsets, begins[:count], ends[:count], starts), doubtful[:doubts]
 
 
 def characters(letters: Bytes, offsets: Ints, spaced: bool) -> tuple[Codes, Ints]:
@@ -74,15 +66,55 @@ def characters(letters: Bytes, offsets: Ints, spaced: bool) -> tuple[Codes, Ints
 
 
 @kernel
-def _copy(data: Bytes, lowered: int, plain: int, letters: Bytes, others: Bytes) -> None:
-    """Also flag the first byte of each character that is no space, nor one of `plain` letters."""
-    shift, count = np.uint8(lowered), np.uint8(plain)
+def _split(
+    data: Bytes,
+    offsets: Ints,
+    table: Codes,
+    mteval: bool,
+    letters: Bytes,
+    breaks: Words,
+    begins: Codes,
+    ends: Codes,
+    starts: Ints,
+    doubtful: Ints,
+) -> tuple[int, int]:
+    """`breaks` gets a bit at each byte into which no token goes on."""
+    _copy(data, np.uint8((table[_CAPITAL] >> PART_BITS) - _CAPITAL), letters)
+    plain, others = _ALPHABET * (table[_SMALL] & _PART == LETTER), _NONE
+    for block in range(len(breaks)):
+        passed = within(letters, block, _SMALL, plain) | within(letters, block, _CAPITAL, plain)
+        passed |= within(letters, block, BLANK, 1) | within(letters, block, 0x80, 0x40)
+        breaks[block], others = _NONE, note_places(~passed, block, begins, others)
+    doubts = _look_up(offsets, begins[:others], table, mteval, letters, breaks, doubtful)
+    return _find_tokens(letters, offsets, breaks, begins, ends, starts), doubts
+
+
+@helper
+def _copy(data: Bytes, lowering: np.uint8, letters: Bytes) -> None:
     for at in range(len(data)):
-        byte = data[at]
-        upper = np.uint8(byte - ord("A")) < np.uint8(_ALPHABET)
-        letters[at] = byte + (shift if upper else np.uint8(0))
-        letter = np.uint8((byte | 32) - ord("a")) < count
-        others[at] = not (letter | (byte == BLANK) | (byte & 0xC0 == 0x80))
+        capital = np.uint8(data[at] - _CAPITAL) < np.uint8(_ALPHABET)
+        letters[at] = data[at] + (lowering if capital else np.uint8(0))
+    for at in range(len(data), len(letters)):
+        letters[at] = BLANK
+
+
+@helper
+def _find_tokens(
+    letters: Bytes, offsets: Ints, breaks: Words, begins: Codes, ends: Codes, starts: Ints
+) -> int:
+    begun = ended = solid = _NONE
+    text = 0
+    for block in range(len(breaks)):
+        carried, solid = solid >> _LAST_BIT, ~within(letters, block, BLANK, 1)
+        after_solid = solid << _ONE | carried
+        inside = solid & after_solid & ~breaks[block]
+        while text < len(offsets) and offsets[text] < BLOCK * (block + 1):
+            earlier = (_ONE << np.uint64(offsets[text] % BLOCK)) - _ONE
+            starts[text] = begun + count_bits((solid ^ inside) & earlier)
+            text += 1
+        begun = note_places(solid ^ inside, block, begins, begun)
+        ended = note_places(after_solid ^ inside, block, ends, ended)
+    return int(begun)
 
 
 @helper
@@ -132,44 +164,46 @@ def _set(bits: Words, at: int, value: int) -> None:
     bits[np.uint64(at) >> _SIX] |= np.uint64(value) << (np.uint64(at) & _LAST_BIT)
 
 
-@kernel
+@helper
 def _look_up(
-    data: Bytes,
     offsets: Ints,
     others: Codes,
     table: Codes,
     mteval: bool,
     letters: Bytes,
     breaks: Words,
-    doubtful: Bools,
-) -> None:
+    doubtful: Ints,
+) -> int:
     """To a neighbour it is all the same whether a letter or a space was passed over."""
-    other, edge = 0, SPACE if mteval else _EDGE
+    other, doubts, edge = 0, 0, SPACE if mteval else _EDGE
     for text in range(len(offsets) - 1):
-        reached, end, before = offsets[text], offsets[text + 1], edge
+        reached, end, before, doubt = offsets[text], offsets[text + 1], edge, False
         _set(breaks, reached, 1)
         while other < len(others) and others[np.uint64(other)] < end:
             at = int(others[np.uint64(other)]) & 0xFFFFFFFF
             other += 1
             before = before if at == reached else LETTER
-            code, reached = _decoded(data, at, end)
+            code, reached = _decoded(letters, at, end)
             entry = table[np.uint64(code)]
             part, lower = entry & _PART, entry >> PART_BITS
             if part >= POINT:
-                after = table[_decoded(data, reached, end)[0]] & _PART if reached < end else edge
+                after = table[_decoded(letters, reached, end)[0]] & _PART if reached < end else edge
                 part = _settled(part, before, after)
             if part == SPACE:
                 for place in range(at, reached):
                     letters[np.uint64(place)] = BLANK
-            elif lower != code and not _lowered(letters, at, reached, code, lower):
-                doubtful[text] = True
+            elif lower != code:
+                doubt |= not _lowered(letters, at, reached, code, lower)
             if mteval and ((code == _AMPERSAND) | (code == _LESS) | (code == _LINE_END)):
-                doubtful[text] |= code != _LINE_END or (at > 0 and data[at - 1] == _DASH)
+                doubt |= code != _LINE_END or (at > 0 and letters[at - 1] == _DASH)
             if part == _TAIL:
                 breaks[at >> 6] ^= _ONE << np.uint64(at & 63)
             _set(breaks, at, _APART >> part & 1)
             _set(breaks, reached, (_APART | 1 << _TAIL) >> part & 1)
             before = part
+        doubtful[doubts] = text
+        doubts += doubt
+    return doubts
 
 
 @kernel
