@@ -79,9 +79,10 @@ def test_the_charts_of_probabilities_mark_just_what_is_selected():
     assert shown.charts["calibration"].layers[2].marked.tolist() == [False] * 6 + [True] * 4
 
 
+@pytest.mark.parametrize("resamples", [0, 20])
 @pytest.mark.parametrize("where", RULES)
-def test_working_side_by_side_changes_nothing(where, monkeypatch):
-    options = score.ANALYSIS.options(where=where, resamples=0)
+def test_working_side_by_side_changes_nothing(where, resamples, monkeypatch):
+    options = score.ANALYSIS.options(where=where, resamples=resamples)
     in_turn = score.ANALYSIS.report([dataset()], options, Run())
     monkeypatch.setattr(score, "_WORTH_THREADS", 0)
     at_once = score.ANALYSIS.report([dataset()], options, Run(threads=2))
@@ -94,3 +95,14 @@ def test_a_frame_that_is_copied_in_pieces_is_the_same(monkeypatch):
     whole = shown.frame(shown.rows[::-1])
     monkeypatch.setattr(examples, "_TAKEN_AT_ONCE", 30)
     pd.testing.assert_frame_equal(shown.frame(shown.rows[::-1]), whole)
+
+
+@pytest.mark.parametrize("where", RULES)
+def test_the_shortcuts_for_large_selections_change_no_figure(monkeypatch, where):
+    usual = report("score", dataset(), where, Run()).results
+    for module in ("tally", "ranking"):
+        monkeypatch.setattr(f"workbench.stats.{module}.LEAST_FOR_SHORTCUT", 1)
+    quick = report("score", dataset(), where, Run()).results
+    assert {"roc_auc", "average_precision", "ece"} <= {one.metric for one in usual}
+    figures = [np.array([(r.value, r.low, r.high) for r in one], float) for one in (quick, usual)]
+    np.testing.assert_allclose(*figures, rtol=1e-12, atol=1e-15)

@@ -74,3 +74,12 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
     with pytest.raises(Refusal, match="No space left"):
         write()
     assert [(one.name, one.read_text()) for one in tmp_path.iterdir()] == [("figure.svg", "old")]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_stream_keeps_its_order_and_works_only_a_little_ahead(threads):
+    taken = []
+    results = Run(threads=threads).stream(str, (taken.append(n) or n for n in range(100)))
+    assert [next(results) for _ in range(5)] == ["0", "1", "2", "3", "4"]
+    assert len(taken) <= 5 + 2 * threads
+    assert list(results) == [str(n) for n in range(5, 100)]

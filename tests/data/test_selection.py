@@ -213,3 +213,15 @@ def test_a_list_of_values_can_carry_a_title_for_its_chip():
     assert str(selection) == 'key in (7) as "B lost ""der""" and as in ("a", "b")'
     assert Selection.parse(str(selection)) == selection
     assert caption(rule, {}) == 'B lost "der"'
+
+
+@pytest.mark.parametrize("operator", ["=", "!="])
+@pytest.mark.parametrize("left", ['prediction["old"]', "prediction"])
+def test_labels_compare_as_their_texts_do(dataset, left, operator):
+    labels = dataset.with_columns(
+        records={"prediction": dataset.records["prediction"].astype("category")}
+    )
+    selection = Selection.parse(f'{left} {operator} prediction["new"]')
+    picked = selection.pick(dataset).items
+    assert picked.any() or operator == "="
+    assert selection.pick(labels).items.tolist() == picked.tolist()

@@ -99,3 +99,26 @@ def test_rows_of_equal_length_sum_and_are_dealt_as_any_others(hands):
     assert (np.eye(hands) @ quick.dealt(order, hands)).tolist() == plain.dealt(
         order, hands
     ).tolist()
+
+
+@pytest.mark.parametrize("classes", [1, 3])
+@pytest.mark.parametrize("decimals", [1, 9])
+def test_the_shortcut_for_many_units_gives_what_their_totals_give(monkeypatch, classes, decimals):
+    for module in ("tally", "ranking"):
+        monkeypatch.setattr(f"workbench.stats.{module}.LEAST_FOR_SHORTCUT", 1)
+    random = np.random.default_rng(classes)
+    positive = random.random((900, classes)) < 0.3
+    scores = random.normal(positive * 1.0).round(decimals)
+    scores[:5], scores[5:7] = np.nan, np.inf
+    systems = np.arange(900) % 3
+    tally = ranking_tally(
+        scores, positive, roc_auc, average_precision, recall_at(0.1), apart=systems
+    )
+    own = np.flatnonzero(systems == 2)[1:]
+    some = own[random.random(len(own)) < 0.6]
+    assert tally.shortcut(some) is not None
+    with_others = (np.append(some, 2), np.append(some, some[:9]), np.append(some, 9))
+    for units in (own, some, some[positive[some, 0]], some[:1], *with_others):
+        taken = tally.take(units)
+        expected = taken.finished(taken.totals()[None])[0]
+        assert taken.score() == pytest.approx(expected, rel=1e-12, nan_ok=True)

@@ -5,7 +5,7 @@ from statsmodels.stats.proportion import proportion_confint
 from workbench.core.run import Run
 from workbench.stats.intervals import percentiles, wilson
 from workbench.stats.resampling import bootstrap, quickest, weighted
-from workbench.stats.tally import Tally, mean_tally
+from workbench.stats.tally import Tally, compact, mean_tally
 
 
 @pytest.mark.parametrize(("right", "n"), [(0, 10), (7, 10), (10, 10), (163, 164), (1, 1)])
@@ -69,3 +69,16 @@ def test_draws_that_were_made_apart_are_paired(size):
     assert alone.std() > 0
     assert both[1] - alone == pytest.approx(1)
     assert (bootstrap([first], 50, 1, Run()).values[0] != alone).all()
+
+
+@pytest.mark.parametrize(
+    ("odd", "small"), [(32_767, True), (32_768, False), (-1, False), (0.5, False), (np.nan, False)]
+)
+def test_compact_rows_have_the_same_sums(odd, small):
+    rows = np.full((40_000, 2), 30_000, type(odd))
+    rows[-1, 1] = odd
+    assert (compact(rows).itemsize == 2) == small
+    units = np.arange(1, len(rows))
+    tally = Tally(compact(rows), np.sqrt).take(units)
+    np.testing.assert_array_equal(tally.totals(), rows[units].sum(axis=0))
+    np.testing.assert_array_equal(tally.dealt(units - 1, 7).sum(axis=0), tally.totals())

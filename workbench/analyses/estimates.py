@@ -1,5 +1,6 @@
 """From a tally to results with intervals, and the steps around that which analyses share."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -82,8 +83,7 @@ def estimate(
     Pass ``binary=False`` where units hold several outcomes each, so that Wilson's interval does
     not apply. A measure about a label that none of the units has is left out.
     """
-    totals = tally.totals()
-    values = tally.finished(totals[None])[0] if len(tally) else np.full(len(measures), np.nan)
+    values = tally.score() if len(tally) else np.full(len(measures), np.nan)
     chosen = [(at, one) for at, one in enumerate(measures) if only is None or one.name in only]
     exact = {at for at, measure in chosen if binary and measure.method == "binary"}
     lows = highs = np.full(len(measures), np.nan)
@@ -92,20 +92,22 @@ def estimate(
         draws = bootstrap([tally], options.resamples, options.seed, run)
         lows, highs = percentiles(draws.values[0])
         method = draws.signature
-    results, undefined = [], np.isnan(values).tolist()
+    results, figures = [], np.column_stack([values, lows, highs]).tolist()
+    group, rule = (within.group, within.rule) if within else (None, None)
     for at, measure in chosen:
-        n = len(tally) if measure.size_column is None else round(totals.item(measure.size_column))
-        if n == 0 and measure.group is not None and undefined[at]:
+        value, low, high = figures[at]
+        n = tally.size(measure.size_column)
+        if n == 0 and measure.group is not None and math.isnan(value):
             continue
         results.append(
             measure.result(
                 system,
-                values[at],
+                value,
                 n,
-                wilson(values[at], n) if at in exact else (lows[at], highs[at]),
+                wilson(value, n) if at in exact else (low, high),
                 method="ci:wilson" if at in exact else method,
-                group=within.group if within else None,
-                rule=within.rule if within else None,
+                group=group,
+                rule=rule,
             )
         )
     return results

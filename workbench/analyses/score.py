@@ -22,7 +22,8 @@ from workbench.report.report import Report
 from workbench.report.results import Result
 
 _WORTH_THREADS = 200_000
-"""From this many records on, point values and views are worked out side by side."""
+"""From this many records on, metrics are worked out side by side, and so are views that need
+no intervals."""
 
 
 def score(dataset: Dataset, options: ScoreOptions, run: Run) -> Report:
@@ -49,7 +50,7 @@ def _results_and_views(
     def results() -> list[list[Result]]:
         return [results_for(scored, part, step) for part, step in run.part(0, 0.85).steps(parts)]
 
-    if not _side_by_side(scored):
+    if scored.options.resamples or not _is_large(scored):
         found = results()
         return found, scored.task.views(scored, tuple(chain(*found)), run.part(0.85, 1))
     with ThreadPoolExecutor(1) as pool:
@@ -57,8 +58,8 @@ def _results_and_views(
         return results(), views.result()
 
 
-def _side_by_side(scored: Scored) -> bool:
-    return not scored.options.resamples and len(scored.dataset.records) >= _WORTH_THREADS
+def _is_large(scored: Scored) -> bool:
+    return len(scored.dataset.records) >= _WORTH_THREADS
 
 
 def scored_slices(scored: Scored) -> list[Slice]:
@@ -111,8 +112,8 @@ def results_for(scored: Scored, part: Slice, run: Run) -> list[Result]:
 
     # The widest tallies take longest. If they start first, the cores finish together.
     pairs = sorted(product(systems, reported), key=lambda pair: -pair[1].tally.rows.shape[1])
-    if _side_by_side(scored):
-        found = run.map(lambda pair: results(*pair, run), pairs)
+    if _is_large(scored):
+        found = run.map(lambda pair: results(*pair, run.silent()), pairs, "Finding intervals")
     else:
         found = [results(*pair, step) for pair, step in run.steps(pairs, "Finding intervals")]
     places = {system.id: at for at, system in enumerate(systems)}

@@ -85,8 +85,8 @@ def _with_metrics(
 
 def _warn_of_absent(scored: Scored, run: Run) -> None:
     """Where a run lacks some of the references' ids, say what it scores without them."""
-    dataset, measures = scored.dataset, scored.measures
-    if ABSENT not in dataset.records or not measures:
+    dataset = scored.dataset
+    if ABSENT not in dataset.records or not (measures := scored.measures):
         return
     absent = dataset.records[ABSENT].to_numpy(dtype=bool)
     prepared = next(one for one in scored.prepared if measures[0] in one.measures)

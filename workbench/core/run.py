@@ -110,6 +110,12 @@ class Run:
         other._warnings = {}
         return other
 
+    def silent(self) -> "Run":
+        """A run that tells nothing of its progress, for one of several that work side by side."""
+        other = copy.copy(self)
+        other._listener = None
+        return other
+
     def steps(self, things: Sequence[T], message: str = "") -> Iterator[tuple[T, "Run"]]:
         """Each thing with an equal part of this run."""
         for done, thing in enumerate(things):

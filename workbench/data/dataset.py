@@ -208,6 +208,17 @@ class Dataset:
 
         return self._once("passes", count)
 
+    def span_of(self, system: System) -> slice | None:
+        """A system's records, if they stand together and are one for each item in turn."""
+
+        def find() -> slice | None:
+            places = self.record_of(system)
+            span = slice(int(places[0]), int(places[-1]) + 1) if len(places) else slice(0, 0)
+            whole = self.in_order and places.min(initial=0) >= 0
+            return span if whole and span.stop - span.start == len(places) else None
+
+        return self._once(("span", system.id), find)
+
     def items_with(self, records: Bools) -> Bools:
         """Which items have at least one of these records."""
         if self._passes and records.dtype == bool:

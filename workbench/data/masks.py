@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.core.arrays import Bools, Ints
+from workbench.core.arrays import Bools
 from workbench.core.errors import Refusal
 from workbench.core.frames import pd
 from workbench.core.run import Run
@@ -76,6 +76,8 @@ def record_mask(dataset: Dataset, rule: Rule, run: Run | None = None) -> Bools:
                 return _each(
                     dataset, left, lambda values: _against_text(values, operator, right, run)
                 )
+            if (mask := _by_category(dataset, left, operator, right)) is not None:
+                return mask
             first, second, per_item = _aligned(dataset, left, right)
             return _spread(dataset, _against_column(first, second, operator), per_item)
 
@@ -88,14 +90,10 @@ def system_values(dataset: Dataset, name: str, system: str) -> "pd.Series[Any]":
         own = dataset.of_system(chosen)
         means = values[own].astype(float).groupby(dataset.item_of[own]).mean()
         return means.reindex(range(len(dataset.items)))
+    if span := dataset.span_of(chosen):
+        return values.iloc[span].reset_index(drop=True)
     places = dataset.record_of(chosen)
-    if dataset.in_order and places.min(initial=0) == 0 and _span(places) == len(places) > 0:
-        return values.iloc[places[0] : places[-1] + 1].reset_index(drop=True)
     return values.take(np.maximum(places, 0)).reset_index(drop=True).where(places >= 0)
-
-
-def _span(places: Ints) -> int:
-    return int(places[-1] - places[0]) + 1 if len(places) else 0
 
 
 def _combined(
@@ -176,6 +174,22 @@ def _bounded(dataset: Dataset, quantity: Quantity, operator: Operator, text: str
         return None
     cells, per_item = _cells(dataset, quantity)
     mask: Bools = getattr(np, _COMPARISONS[operator])(cells.to_numpy(), number)
+    return dataset.records_with(mask) if per_item else mask
+
+
+def _by_category(
+    dataset: Dataset, left: Quantity, operator: Operator, right: Quantity
+) -> Bools | None:
+    """The short way to tell where two systems' labels agree or differ. None for all else."""
+    if not (isinstance(left, Column) and isinstance(right, Column)) or left.name != right.name:
+        return None
+    if operator not in ("=", "!=") or _stored(dataset, left.name).dtype != "category":
+        return None
+    (first, per_item), (second, alike) = _cells(dataset, left), _cells(dataset, right)
+    if per_item != alike:
+        return None
+    codes = first.cat.codes.to_numpy(), second.cat.codes.to_numpy()
+    mask: Bools = getattr(np, _COMPARISONS[operator])(*codes) & (np.minimum(*codes) >= 0)
     return dataset.records_with(mask) if per_item else mask
 
 

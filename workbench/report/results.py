@@ -8,6 +8,8 @@ from workbench.core.version import VERSION
 from workbench.data.rules import Rule, all_of
 from workbench.report.numbers import Form
 
+_MAKER = f"eval-workbench:{VERSION}"
+
 
 @dataclass(frozen=True)
 class Result:
@@ -69,14 +71,13 @@ class Measure:
         rule: Rule | None = None,
     ) -> Result:
         """`method` signs how the interval or test was made; `group` and `rule` name a slice."""
-        value = _defined(value)
-        low, high = map(_defined, interval)
-        if None in (value, low, high):
+        value, low, high = _defined(value), _defined(interval[0]), _defined(interval[1])
+        if value is None or low is None or high is None:
             low = high = None
-        parts = (self.name, self.settings, method, f"eval-workbench:{VERSION}")
+        parts = (self.name, self.settings, method, _MAKER)
         return Result(
             system=system,
-            group=_joined_groups(self.group, group),
+            group=self.group if group is None else _joined_groups(self.group, group),
             metric=self.name,
             value=value,
             low=low,
@@ -85,7 +86,7 @@ class Measure:
             signature="|".join(filter(None, parts)),
             title=self.title,
             form=self.form,
-            rule=all_of(self.rule, rule) if self.rule or rule else None,
+            rule=self.rule if rule is None else all_of(self.rule, rule),
             column=self.column,
             higher_is_better=self.higher_is_better,
         )

@@ -1,30 +1,50 @@
 """How well scores put positive units above negative ones: ROC and precision-recall."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import starmap
+from typing import NamedTuple
 
 import numpy as np
 
 from workbench.core.arrays import Bools, Floats, Ints
 from workbench.core.run import Run
-from workbench.stats.tally import Narrowing, Tally
+from workbench.stats.tally import LEAST_FOR_SHORTCUT, Narrowing, Tally
 
 COARSE_LEVELS = 1024
 """A large set's areas are resampled over about this many levels of score."""
 
 
-class Levels:
+class Levels(NamedTuple):
     """The positive and the negative weight at each level of score, highest first, and the weights
     at or above each level: `hits` and `misses`. All have the shape (draws, levels)."""
 
-    def __init__(self, positives: Floats, negatives: Floats) -> None:
-        self.positives, self.negatives = positives, negatives
-        self.hits, self.misses = _running(positives), _running(negatives)
+    positives: Floats
+    negatives: Floats
+    hits: Floats
+    misses: Floats
 
 
 RankMeasure = Callable[[Levels], Floats]
 """Gives one value per draw."""
+
+
+class _Side(NamedTuple):
+    """The positive or the negative units of one ranking."""
+
+    units: Ints
+    """From the highest score down."""
+    reached: Ints
+    """How many of them lie at or above each level, after a 0."""
+
+    def weights(self, chosen: Bools) -> tuple[Floats, Floats]:
+        """The chosen units at each level, and at or above it. No step jumps about in much memory,
+        as adding each unit to its level would."""
+        counts = np.zeros(len(self.units) + 1, np.int64)
+        counts[1:] = chosen.take(self.units)
+        above = np.cumsum(counts, out=counts).take(self.reached).astype(np.float64)[None]
+        return np.diff(above), above[:, 1:]
 
 
 def _running(weights: Floats) -> Floats:
@@ -83,10 +103,14 @@ def ranking_tally(
     sets = [np.arange(len(scores))] if apart is None else _members(apart)
     places = np.zeros(scores.shape, np.int64)
     edges = [0]
+    rankings: list[list[tuple[_Side, _Side]]] = [[] for _ in sets]
     for column in range(scores.shape[1]):
-        for members, _ in (run or Run()).steps(sets):
-            units = members[known[members, column]]
-            places[units, column] = _levels(scores[units, column], positive[units, column])
+        for at, _ in (run or Run()).steps(range(len(sets))):
+            units = sets[at][known[sets[at], column]]
+            units = units[np.argsort(-scores[units, column])]
+            places[units, column] = levels = _levels(scores[units, column], positive[units, column])
+            if len(sets[at]) >= LEAST_FOR_SHORTCUT:
+                rankings[at].append(_sides(units, levels, positive[units, column]))
         count = int(places[:, column].max(initial=0)) + 1
         places[:, column] += edges[-1] + count * ~positive[:, column]
         edges.append(edges[-1] + 2 * count)
@@ -97,7 +121,42 @@ def ranking_tally(
         partial(_finish, edges, measures),
         narrowed=partial(_narrow, edges, measures),
         filled=scores.shape[1],
+        shortcut=partial(_in_order, rankings, apart, len(scores), measures),
     )
+
+
+def _sides(units: Ints, levels: Ints, positive: Bools) -> tuple[_Side, _Side]:
+    count = int(levels.max(initial=0)) + 1
+    first, second = (
+        _Side(units[side], np.append(0, np.cumsum(np.bincount(levels[side], minlength=count))))
+        for side in (positive, ~positive)
+    )
+    return first, second
+
+
+def _in_order(
+    rankings: Sequence[Sequence[tuple[_Side, _Side]]],
+    apart: Ints | None,
+    size: int,
+    measures: Sequence[RankMeasure],
+    units: Ints,
+) -> Floats | None:
+    """The measures of some units, each class's from one pass down its ranking.
+
+    None unless each unit is there once, in one ranking.
+    """
+    chosen = np.zeros(size, bool)
+    chosen[units] = True
+    weights = []
+
+    def levels(positive: _Side, negative: _Side) -> Levels:
+        (positives, hits), (negatives, misses) = positive.weights(chosen), negative.weights(chosen)
+        weights.append(hits[0, -1] + misses[0, -1])
+        return Levels(positives, negatives, hits, misses)
+
+    own = rankings[0 if apart is None else apart[units[0]]]
+    values = _averaged(starmap(levels, own), measures)[0, :] if own else None
+    return values if set(weights) == {len(units)} else None
 
 
 def _members(groups: Ints) -> list[Ints]:
@@ -110,7 +169,11 @@ def _halves(edges: Sequence[int], totals: Floats) -> list[list[Floats]]:
 
 
 def _finish(edges: Sequence[int], measures: Sequence[RankMeasure], totals: Floats) -> Floats:
-    classes = (Levels(*pair) for pair in _halves(edges, totals))
+    classes = (Levels(*pair, *map(_running, pair)) for pair in _halves(edges, totals))
+    return _averaged(classes, measures)
+
+
+def _averaged(classes: Iterable[Levels], measures: Sequence[RankMeasure]) -> Floats:
     values = np.array([[measure(levels) for measure in measures] for levels in classes])
     return np.asarray(np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0)).T
 
@@ -180,10 +243,10 @@ def curve(scores: Floats, positive: Bools) -> Curve:
 
 
 def _levels(scores: Floats, positive: Bools) -> Ints:
-    """Each unit's level from the top. Neighbouring scores that only negatives have share one,
-    which changes no measure under any weights and keeps the tally narrow."""
-    distinct, ranks = np.unique(-scores, return_inverse=True)
-    held = np.bincount(ranks[positive], minlength=len(distinct)) > 0
+    """The level of each of some falling scores. Neighbouring scores that only negatives have share
+    one, which changes no measure under any weights and keeps the tally narrow."""
+    ranks = np.cumsum(np.append(False, scores[1:] != scores[:-1])[: len(scores)])
+    held = np.bincount(ranks[positive], minlength=ranks.max(initial=0) + 1) > 0
     merged = np.append(0, np.cumsum(held[1:] | held[:-1]))
     return np.asarray(merged[ranks])
 

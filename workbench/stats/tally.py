@@ -16,6 +16,9 @@ Finish = Callable[[Floats], Floats]
 """From totals of shape (draws, numbers) to values of shape (draws, measures); NaN is undefined."""
 _BLOCK_ROWS = 1 << 14
 """So many rows stay in the processor's cache between being gathered and being summed."""
+LEAST_FOR_SHORTCUT = 50_000
+_FEW_OF_ALL = 8
+"""Picking out a sparse row costs about as much as passing over this many."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +56,10 @@ class Tally:
     """The measures that are one column's total over another's, which spares calling `finish`."""
     narrowed: Callable[[Floats, bool], Narrowing] | None = None
     """For very wide rows: a stand-in to resample, given the totals and whether it may be rough."""
-
     filled: int = 0
     """For sparse rows that all store the same number of entries: that number. It speeds sums."""
+    shortcut: Callable[[Ints], Floats | None] | None = None
+    """The measures of many of the rows by a quicker way than their totals, if there is one."""
 
     def __post_init__(self) -> None:
         # `take` would otherwise lay out all rows anew for each block.
@@ -86,9 +90,9 @@ class Tally:
         return cast(T, self._known[key])
 
     def totals(self, weights: Floats | None = None) -> Floats:
-        """The weighted sum of the units' numbers."""
+        """The weighted sum of the units' numbers. Unweighted, it is kept, and cannot be changed."""
         if weights is None:
-            return self.once("totals", lambda: self._summed(None)).copy()
+            return self.once("totals", lambda: _frozen(self._summed(None)))
         return self._summed(weights)
 
     def _summed(self, weights: Floats | None) -> Floats:
@@ -97,7 +101,7 @@ class Tally:
         if self.filled and self.codes is not None and weights is None:
             amounts, places = self._entries(self.codes)
             return np.asarray(np.bincount(places, amounts, self.rows.shape[1]), dtype=np.float64)
-        if self.codes is not None and 2 * len(self) < self.rows.shape[0]:
+        if self.codes is not None and _FEW_OF_ALL * len(self) < self.rows.shape[0]:
             return Tally(self.per_unit, self.finish)._summed(weights)
         if self.codes is not None:
             weights = np.bincount(self.codes, weights, self.rows.shape[0]).astype(np.float64)
@@ -106,7 +110,20 @@ class Tally:
 
     def score(self, weights: Floats | None = None) -> Floats:
         """Each measure's value."""
+        if weights is None:
+            return self.once("score", self._scored).copy()
         return self.finished(self.totals(weights)[None])[0, :]
+
+    def _scored(self) -> Floats:
+        if self.shortcut and self.codes is not None and len(self) >= LEAST_FOR_SHORTCUT:
+            with np.errstate(divide="ignore", invalid="ignore"):
+                if (values := self.shortcut(self.codes)) is not None:
+                    return values
+        return self.finished(self.totals()[None])[0, :]
+
+    def size(self, column: int | None) -> int:
+        """The total of a column that counts something, or else the number of units."""
+        return len(self) if column is None else round(self.totals().item(column))
 
     def finished(self, totals: Floats) -> Floats:
         """`finish`, with a division by zero quietly giving NaN."""
@@ -115,7 +132,9 @@ class Tally:
 
     def take(self, units: Ints) -> "Tally":
         """These units alone, in this order. No row is copied."""
-        return replace(self, codes=np.asarray(units) if self.codes is None else self.codes[units])
+        return replace(
+            self, codes=np.asarray(units) if self.codes is None else self.codes.take(units)
+        )
 
     def grouped(self, groups: Ints, weights: Floats | None = None) -> "Tally":
         """One unit per group, numbered from 0, for units that must be resampled together."""
@@ -128,7 +147,7 @@ class Tally:
         weights = np.ones(len(self)) if weights is None else weights
         shape = (int(groups.max(initial=-1)) + 1, rows.shape[0])
         summed = csr_array((weights, (groups, kinds)), shape=shape) @ rows
-        return replace(self, rows=summed, codes=None, filled=0)
+        return replace(self, rows=summed, codes=None, filled=0, shortcut=None)
 
     def dealt(self, order: Ints, hands: int) -> Matrix:
         """The sums of `hands` groups, to which the units are dealt in turn, in this order."""
@@ -174,6 +193,19 @@ class Tally:
             own = ones[: len(block)] if weights is None else weights[some]
             summed += own @ block.astype(np.float64, copy=False)
         return summed
+
+
+def compact(rows: Matrix) -> Matrix:
+    """Small whole numbers in two bytes each, since a large selection's sum waits for memory."""
+    if len(rows) < _BLOCK_ROWS or not 0 <= rows.min() <= rows.max() <= np.iinfo(np.int16).max:
+        return rows
+    small = rows.astype(np.int16)
+    return small if rows.dtype.kind == "i" or (small == rows).all() else rows
+
+
+def _frozen(values: Floats) -> Floats:
+    values.flags.writeable = False
+    return values
 
 
 def _folded(block: Matrix) -> Matrix:

@@ -46,7 +46,7 @@ def outcomes(tally: Tally, measure: int, source: Tally) -> NDArray[np.int8] | No
         return np.select(kinds, [1, -1, 0], 2).astype(np.int8)
 
     found = (source if tally.rows is source.rows else tally).once(("outcomes", measure), of_rows)
-    found = found if tally.codes is None else found[tally.codes]
+    found = found if tally.codes is None else found.take(tally.codes)
     return None if (found == 2).any() else found
 
 

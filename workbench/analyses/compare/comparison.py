@@ -73,7 +73,11 @@ class Comparison:
     @cached_property
     def items(self) -> Ints:
         """The selected items."""
-        return self._kept("items", lambda: np.flatnonzero(self.scored.picked.items))
+        return self._among(self.scored.picked.items)
+
+    def _among(self, items: Bools) -> Ints:
+        """Where a mask of items is set. Equal masks share one array."""
+        return self._kept(np.packbits(items).tobytes(), lambda: np.flatnonzero(items))
 
     @cached_property
     def unpaired(self) -> int:
@@ -132,7 +136,7 @@ class Comparison:
             self._kept((prepared, one.id, part.rule), partial(self._units, prepared, one, part))
             for one in systems
         ]
-        if all(np.array_equal(own, found[0][0]) for own, _ in found[1:]):
+        if all(own is found[0][0] or np.array_equal(own, found[0][0]) for own, _ in found[1:]):
             return found[0][0], [tally for _, tally in found]
         holders = np.bincount(np.concatenate([own for own, _ in found]), minlength=1)
         common = holders == len(found)
@@ -143,21 +147,26 @@ class Comparison:
         return np.flatnonzero(common), tallies
 
     def sum_up(self, run: Run) -> None:
-        """Sum a large selection for all systems side by side. Their tallies keep the totals."""
+        """Score a large selection for all systems side by side. Their tallies keep the values."""
         if len(self.items) > _WORTH_THREADS:
             reported = [one for one in self.scored.prepared if self.reported(one)]
-            run.map(
-                lambda system: [self.units(one, [system])[1][0].totals() for one in reported],
-                self.dataset.systems,
-            )
+            units = [
+                self.units(one, [own])[1][0] for one in reported for own in self.dataset.systems
+            ]
+            # The widest tallies take longest. If they start first, the cores finish together.
+            run.map(Tally.score, sorted(filter(len, units), key=lambda one: -one.rows.shape[1]))
 
     def _units(self, prepared: Prepared, system: System, part: Slice) -> tuple[Ints, Tally]:
-        """Where records are in order and all count, metrics share their places."""
+        """Where records are in order and all count, metrics share their places, and systems
+        their items."""
         dataset = self.dataset
         if not dataset.in_order or (prepared.counted is not None and not prepared.counted.all()):
             return self.scored.units(prepared, part.records & dataset.of_system(system))
 
         def places() -> tuple[Ints, Ints]:
+            if span := dataset.span_of(system):
+                items = self._among(part.records[span])
+                return items, items + span.start if span.start else items
             rows = np.flatnonzero(part.records & dataset.of_system(system))
             return dataset.item_of[rows], rows
 
@@ -179,6 +188,8 @@ class Comparison:
         """For each item, the mean of a per-example column over one system's `records`."""
         dataset = self.dataset
         values = dataset.column(name).to_numpy(dtype=np.float64, na_value=np.nan)
+        if span := dataset.span_of(system):
+            return np.where(records[span] & np.isfinite(values[span]), values[span], np.nan)
         if dataset.in_order:
             places = dataset.record_of(system)
             found = values[places]

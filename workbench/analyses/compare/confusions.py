@@ -176,9 +176,9 @@ class Confusions:
         coded, width = self._coded, len(self._coded.labels) + 1
 
         def found() -> _Cells:
-            own = np.flatnonzero(comparison.whole.records & comparison.dataset.of_system(system))
-            own = own[coded.reference[own] >= 0]
-            return _Cells(np.sort(coded.reference[own] * width + coded.prediction[own] + 1), width)
+            own = comparison.whole.records & comparison.dataset.of_system(system)
+            numbers = np.sort(coded.pairs.compress(own)).astype(np.int64) - width
+            return _Cells(numbers[np.searchsorted(numbers, 0) :], width)
 
         return comparison.once(("cells", system.id), found)
 

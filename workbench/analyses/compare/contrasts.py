@@ -280,10 +280,9 @@ def _observed(
 ) -> dict[int, Figures]:
     """The scores and counts. A measure about a label that neither system meets is left out."""
     before, after = (tally.score() for tally in tallies)
-    totals = tallies[0].totals()
     found = {}
     for at, measure in measures.items():
-        n = len(tallies[0]) if measure.size_column is None else round(totals[measure.size_column])
+        n = tallies[0].size(measure.size_column)
         if n or measure.group is None or not np.isnan(after[at] - before[at]):
             flips = _flips(tallies, at, source) if measure.method == "binary" else None
             found[at] = Figures(n, float(before[at]), float(after[at]), flips=flips)

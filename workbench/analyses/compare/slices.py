@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from workbench.analyses.compare.comparison import FEW, Comparison
 from workbench.analyses.compare.contrasts import Contrast, contrast, corrected
 from workbench.analyses.compare.differences import HOLLOW, difference_axis, difference_row
@@ -67,9 +69,10 @@ def _columns_named(partitions: Sequence[Partition]) -> frozenset[str]:
 
 def _slices(comparison: Comparison, partitions: Sequence[Partition]) -> Iterator[Slice]:
     for partition in partitions:
-        codes = partition.codes[comparison.dataset.item_of]
+        codes = partition.codes.astype(np.int32)
         for at, (name, rule) in enumerate(zip(partition.names, partition.rules, strict=True)):
-            if (records := comparison.whole.records & (codes == at)).any():
+            records = comparison.dataset.records_with(codes == at) & comparison.whole.records
+            if records.any():
                 yield Slice(records, name, rule)
 
 

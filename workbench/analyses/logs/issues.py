@@ -75,6 +75,8 @@ class Count:
 
 def counts_beside(scored: Scored, score: str) -> list[Count]:
     """The issues that some selected output has, of those that bear on one score."""
+    if not is_log(scored.dataset):
+        return []
     reader = reader_of(scored.dataset, score)
     titles = _TITLES if reader is None else {**_TITLES, unparsed(reader): "Unparsed"}
     found = [_count(scored, issue, title) for issue, title in titles.items()]

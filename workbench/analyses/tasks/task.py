@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import ClassVar, cast
 
 import numpy as np
@@ -67,11 +68,14 @@ class Scored:
         """The system that charts are about."""
         return self.dataset.system(self.options.system)
 
-    @property
+    @cached_property
     def measures(self) -> list[Measure]:
         """The measures to report, in the order in which they were asked for."""
-        found = [m for one in self.prepared for m in one.measures if m.name in self.names]
-        return sorted(found, key=lambda measure: self.names.index(measure.name))
+        by_name: dict[str, list[Measure]] = {name: [] for name in self.names}
+        for prepared in self.prepared:
+            for measure in prepared.measures:
+                by_name.get(measure.name, []).append(measure)
+        return [measure for named in by_name.values() for measure in named]
 
     def column(self, name: str, system: System | None = None) -> Column:
         """How a rule names one system's column; by default that of the system in focus."""
@@ -91,7 +95,7 @@ class Scored:
         Several records of an item (epochs) are averaged, since they are not independent.
         """
         rows = np.flatnonzero(records if prepared.counted is None else records & prepared.counted)
-        items = self.dataset.item_of[rows]
+        items = self.dataset.item_of.take(rows)
         if (items[1:] > items[:-1]).all():
             return items, prepared.tally.take(rows)
         found, groups, sizes = np.unique(items, return_inverse=True, return_counts=True)

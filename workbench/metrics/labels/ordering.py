@@ -19,6 +19,8 @@ def confused_together(counts: Floats) -> Ints:
     run_of = list(range(len(counts)))
     for pair in np.argsort(-strengths, kind="stable"):
         first, second = int(firsts[pair]), int(seconds[pair])
+        if len(runs) == 1:
+            break
         if run_of[first] == run_of[second]:
             continue
         left, right = runs[run_of[first]], runs.pop(run_of[second])

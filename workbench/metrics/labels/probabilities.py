@@ -113,14 +113,22 @@ class Calibration:
         chances, came_true, counted = self.events.read(dataset)
         usable = counted & ~improper(dataset, chances)
         gaps = np.where(usable, chances[:, 0] - came_true[:, 0], 0.0)
-        places = np.column_stack([bin_of(chances[:, 0]), np.full(len(gaps), BINS)])
+        bins = bin_of(chances[:, 0]).astype(np.int8)
+        places = np.column_stack([bins, np.full(len(gaps), BINS)])
         rows = csr_array(
             (np.column_stack([gaps, usable]).ravel(), places.ravel(), np.arange(len(gaps) + 1) * 2),
             shape=(len(gaps), BINS + 1),
         )
         settings = f"{self.events.settings}|bins:{BINS}"
         measure = Measure("ece", "ECE", settings, higher_is_better=False, method="ranks")
-        return Prepared((measure,), Tally(rows, _calibration_error, filled=2), counted=counted)
+
+        def of_records(records: Ints) -> Floats:
+            totals = np.full(BINS + 1, np.count_nonzero(usable.take(records)), np.float64)
+            totals[:BINS] = np.bincount(bins.take(records), gaps.take(records), BINS)
+            return _calibration_error(totals[None])[0, :]
+
+        tally = Tally(rows, _calibration_error, filled=2, shortcut=of_records)
+        return Prepared((measure,), tally, counted=counted)
 
 
 def _calibration_error(totals: Floats) -> Floats:

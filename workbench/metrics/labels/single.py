@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from workbench.core.arrays import Ints
 from workbench.core.run import Run
@@ -51,6 +53,15 @@ class Coded:
 
         return _CODED.get(dataset, None, coded)
 
+    @cached_property
+    def pairs(self) -> NDArray[np.integer]:
+        """Each record's place in a square matrix whose first row and column are for no label."""
+        width = len(self.labels) + 1
+        pairs = self.reference * width
+        pairs += self.prediction
+        pairs += width + 1
+        return pairs.astype(np.min_scalar_type(-width * width))
+
     def sizes(self, codes: Ints) -> Ints:
         """How often each label is among `codes`."""
         shift = int(codes.min(initial=0) < 0)
@@ -61,7 +72,7 @@ class Coded:
     def cells(self) -> tuple[Matrix, Ints]:
         """A row of counts for each filled cell of the confusion matrix, and each record's cell."""
         width = len(self.labels) + 1
-        codes, cells = _numbered(self.reference * width + self.prediction + (width + 1), width**2)
+        codes, cells = _numbered(self.pairs.astype(np.int64), width**2)
         true, predicted = cells // width - 1, cells % width - 1
         right = (true == predicted) & (true >= 0)
         hits, known, answered = map(np.flatnonzero, (right, true >= 0, predicted >= 0))

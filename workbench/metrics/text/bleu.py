@@ -25,7 +25,7 @@ from workbench.metrics.text.text_metric import (
 from workbench.metrics.text.tokenizers import Tokenizer
 from workbench.report.grids import number_cell
 from workbench.report.results import Measure
-from workbench.stats.tally import Tally
+from workbench.stats.tally import Tally, compact
 
 ORDERS = 4
 _MATCHES, _TOTALS = slice(2, 2 + ORDERS), slice(2 + ORDERS, None)
@@ -60,7 +60,7 @@ class Bleu(TextMetric):
         return np.column_stack([made[closest], wanted[closest], matches, totals])
 
     def tally(self, counts: Counts) -> Tally:
-        return Tally(counts, _corpus_bleu)
+        return Tally(compact(counts), _corpus_bleu)
 
     def example_scores(self, counts: Counts) -> Floats:
         return _sentence_bleu(counts)[:, None]

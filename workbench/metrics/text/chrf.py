@@ -19,7 +19,7 @@ from workbench.metrics.text.text_metric import (
 )
 from workbench.metrics.text.tokenizers import Tokenizer
 from workbench.report.results import Measure
-from workbench.stats.tally import Tally
+from workbench.stats.tally import Tally, compact
 
 CHARACTER_ORDERS = 6
 WORD_ORDERS = 2
@@ -54,7 +54,7 @@ class Chrf(TextMetric):
         return self._against_best(batch)[1]
 
     def tally(self, counts: Counts) -> Tally:
-        return Tally(counts, lambda totals: _f_score(totals)[:, None])
+        return Tally(compact(counts), lambda totals: _f_score(totals)[:, None])
 
     def mark(self, output: str, references: Sequence[str], order: int | None = None) -> Marks:
         """chrF marks characters, and chrF++ the words that it adds to them."""

@@ -24,7 +24,7 @@ from workbench.report.details import Span, Style
 from workbench.report.grids import number_cell
 from workbench.report.numbers import written
 from workbench.report.results import Measure
-from workbench.stats.tally import Tally
+from workbench.stats.tally import Tally, compact
 
 KINDS = ("substitutions", "deletions", "insertions")
 ERRORS = "word_errors"
@@ -85,7 +85,7 @@ class ErrorRate(TextMetric):
         )
 
     def tally(self, counts: Counts) -> Tally:
-        return Tally(counts[:, :2].astype(np.float64), _rate)
+        return Tally(compact(counts[:, :2]), _rate)
 
     def mark(self, output: str, references: Sequence[str], order: int | None = None) -> Marks:
         """What the reference has in place of an error stands as a tag in the output."""

@@ -15,7 +15,7 @@ from workbench.report.details import Span, Style
 from workbench.report.grids import number_cell
 from workbench.report.numbers import written
 from workbench.report.results import Measure
-from workbench.stats.tally import Tally
+from workbench.stats.tally import Tally, compact
 
 _TOKENIZER = Tokenizer("none", lowercase=True)
 _LEGEND: tuple[tuple[Style, str], ...] = (
@@ -52,7 +52,7 @@ class Ter(TextMetric):
         )
 
     def tally(self, counts: Counts) -> Tally:
-        return Tally(np.column_stack([counts[:, 0], counts[:, 2] / counts[:, 3]]), _rate)
+        return Tally(compact(np.column_stack([counts[:, 0], counts[:, 2] / counts[:, 3]])), _rate)
 
     def mark(self, output: str, references: Sequence[str], order: int | None = None) -> Marks:
         from workbench.metrics.text.kernels.edits import count_edits

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -80,10 +81,10 @@ class _Series:
         return self.sample.curve
 
     @cached_property
-    def marked(self) -> Ints | None:
-        """The selected places in the sample."""
+    def marked(self) -> Bools | None:
+        """Which of the sample's records are selected."""
         marked = self.focus.marked
-        return None if marked is None else np.flatnonzero(marked.take(self.sample.records))
+        return None if marked is None else marked.take(self.sample.records)
 
     def at_least(self, point: int) -> Rule | None:
         threshold = self.curve.thresholds[point]
@@ -108,9 +109,10 @@ class _Series:
         return _counts_from(starts, self.marked)[::-1] > 0
 
 
-def _counts_from(starts: Ints, places: Ints) -> Ints:
-    """How many of the rising `places` lie from each start up to the next one, or to the end."""
-    return np.diff(np.searchsorted(places, starts), append=len(places))
+def _counts_from(starts: Ints, marked: Bools) -> Ints:
+    """How many are marked from each of the rising `starts` up to the next one, or to the end."""
+    stretches = pairwise([*starts.tolist(), len(marked)])
+    return np.array([np.count_nonzero(marked[start:end]) for start, end in stretches], np.int64)
 
 
 def probability_charts(scored: Scored, decided: Decided, run: Run) -> dict[str, Chart]:
@@ -317,7 +319,7 @@ def _distribution(series: _Series, decided: Decided) -> Chart:
         if marked is not None:
             # Infinite scores come after the last start, and are in no bin.
             starts = np.searchsorted(sample.chances, [*whole.edges[:-1], np.inf])
-            own = marked.compress(sample.came_true.take(marked) == side)
+            own = marked & (sample.came_true == side)
             counts = _counts_from(starts, own)[:-1].astype(np.float64)
         layers.append(Histogram(whole.edges, whole.counts, name, 0 if side else 4, counts))
     if decided.threshold is not None:

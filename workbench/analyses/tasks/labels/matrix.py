@@ -75,12 +75,9 @@ class _Cells(NamedTuple):
     @classmethod
     def of(cls, coded: Coded, records: Bools) -> "_Cells":
         width = len(coded.labels) + 1
-        chosen = slice(None) if records.all() else np.flatnonzero(records)
-        pairs = coded.reference[chosen] * width
-        pairs += coded.prediction[chosen]
-        pairs += width + 1
+        pairs = coded.pairs if records.all() else coded.pairs.compress(records)
         if width * width > 2 * len(pairs):
-            filled, counts = np.unique(pairs, return_counts=True)
+            filled, counts = np.unique(pairs.astype(np.int64), return_counts=True)
         else:
             counts = np.bincount(pairs)
             filled = np.flatnonzero(counts)
