@@ -1,25 +1,24 @@
 """The Compare tab with a million examples and three systems: a click on each of its pages."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from benchmarks.kit import gestures
 from benchmarks.kit.driver import Driver, Felt, driven_window, worst
-from benchmarks.kit.samples import label_files, text_files
 from benchmarks.timing import Finding, Limit
-from benchmarks.window import ANSWER_MS, EXAMPLES, STALL_MS, SYSTEMS
+from benchmarks.window import ANSWER_MS, CANCEL_MS, STALL_MS, large_sets
+from workbench.report.charts import Points
 
-_PLOTTED = ("summary", "scoreboard")
+_PAGES = ("summary", "changes", "confusions", "words", "slices", "checks", "scoreboard")
+"""The last few selections are remembered, so the two pages that make the same stand apart."""
+_PLOTS = {"summary": "differences", "scoreboard": "differences", "checks": "trivial"}
+_READING = ("words", "checks")
 
 
 def run(scale: float) -> Iterator[Finding]:
-    size = max(round(EXAMPLES * scale), 2000)
-    sets: dict[str, Callable[[Path], list[Path]]] = {
-        "1,000 classes": lambda folder: label_files(folder, size, SYSTEMS, 1000),
-        "translations": lambda folder: text_files(folder, size, SYSTEMS),
-    }
-    for name, files in sets.items():
+    for name, files in large_sets(scale).items():
         with tempfile.TemporaryDirectory() as folder, driven_window() as driver:
             driver.do(partial(driver.window.show_tab, "compare"))
             driver.drop(files(Path(folder)))
@@ -28,12 +27,15 @@ def run(scale: float) -> Iterator[Finding]:
 
 def findings(name: str, driver: Driver) -> Iterator[Finding]:
     window, felts = driver.window, []
-    # The last few selections are remembered, so the two pages that make the same stand apart.
-    for page in ("summary", "changes", "confusions", "slices", "scoreboard"):
-        if page == "confusions" and window.tab.entry.kind != "classification":
-            continue
+    passed = "words" if window.tab.entry.kind == "classification" else "confusions"
+    for page in (one for one in _PAGES if one != passed):
+        if page in _READING:
+            stopping = 1000 * _cancelled(driver, page)
+            yield Limit(f"{name}: Cancel while {page} is worked out", stopping, CANCEL_MS, "ms")
         felts.append(driver.do(partial(window.tab.open_page, page)))
-        clicks = list(_on_marks(driver) if page in _PLOTTED else _on_rows(driver))
+        note = f"first figures after {felts[-1].shown:.1f} s"
+        yield Limit(f"{name}: opening {page}", felts[-1].finished, None, "s", note)
+        clicks = list(_on_marks(driver, _PLOTS[page]) if page in _PLOTS else _on_rows(driver))
         slowest = worst(clicks)
         note = f"slowest of {', '.join(f'{1000 * felt.shown:.0f}' for felt in clicks)}; "
         note += f"intervals and searches after {slowest.finished:.1f} s"
@@ -45,16 +47,26 @@ def findings(name: str, driver: Driver) -> Iterator[Finding]:
     yield Limit(f"{name}: longest stall", 1000 * longest.stall, STALL_MS, "ms", note)
 
 
+def _cancelled(driver: Driver, page: str) -> float:
+    """The longest that a page's work went on after Cancel, pressed at several moments."""
+    tab, waits = driver.window.tab, []
+    for moment in (0.3, 1, 2):
+        driver.do(partial(tab.open_page, page), patience=moment)
+        waits.append(gestures.cancel(driver))
+        driver.do(partial(tab.open_page, "changes"))
+    return max(waits)
+
+
 def _on_rows(driver: Driver) -> Iterator[Felt]:
     grid = driver.window.view.grid
     for row in range(2):
         yield driver.click(grid.viewport(), grid.visualRect(grid.model().index(row, 0)).center())
 
 
-def _on_marks(driver: Driver) -> Iterator[Felt]:
-    """Each mark of the plot of differences selects the examples on which two systems differ."""
+def _on_marks(driver: Driver, name: str) -> Iterator[Felt]:
+    """A mark selects the examples on which two systems differ, or on which one is weak."""
     view = driver.window.view
-    driver.do(partial(view.chart_card.choose, "differences"))
-    points = view.chart.chart.layers[-1]
-    for x, y in zip(points.x, points.y, strict=True):
+    driver.do(partial(view.chart_card.choose, name))
+    points = [layer for layer in view.chart.chart.layers if isinstance(layer, Points)]
+    for x, y in [place for one in points for place in zip(one.x, one.y, strict=True)][:2]:
         yield driver.click(view.chart, view.chart.point_of(x, y))

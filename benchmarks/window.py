@@ -16,19 +16,27 @@ EXAMPLES, SYSTEMS, WORKBOOK_ROWS = 1_000_000, 3, 50_000
 STALL_MS, ANSWER_MS, CANCEL_MS = 100, 200, 500
 
 
-def run(scale: float) -> Iterator[Finding]:
-    size = max(round(EXAMPLES * scale), 2000)
-    sets: dict[str, Callable[[Path], list[Path]]] = {
+def large_sets(scale: float) -> dict[str, Callable[[Path], list[Path]]]:
+    """By name, what writes each set's files into a folder."""
+    size = _size(scale)
+    return {
         "1,000 classes": lambda folder: label_files(folder, size, SYSTEMS, 1000),
         "probabilities": lambda folder: label_files(folder, size, SYSTEMS, 2),
         "translations": lambda folder: text_files(folder, size, SYSTEMS),
     }
-    for name, files in sets.items():
+
+
+def _size(scale: float) -> int:
+    return max(round(EXAMPLES * scale), 2000)
+
+
+def run(scale: float) -> Iterator[Finding]:
+    for name, files in large_sets(scale).items():
         with tempfile.TemporaryDirectory() as folder, driven_window() as driver:
             yield from findings(name, driver, files(Path(folder)), Path(folder))
     with tempfile.TemporaryDirectory() as folder, driven_window() as driver:
         yield from _workbook(driver, max(round(WORKBOOK_ROWS * scale), 2000), Path(folder))
-        yield from _plots(driver, size)
+        yield from _plots(driver, _size(scale))
 
 
 def findings(name: str, driver: Driver, files: list[Path], folder: Path) -> Iterator[Finding]:

@@ -26,7 +26,7 @@ def cancel_loading(driver: Driver, files: list[Path]) -> float:
     window, longest = driver.window, 0.0
     for moment in (0.1, 0.6, 1.5, 3, 7):
         driver.drop(files, patience=moment)
-        longest = max(longest, _cancel(driver))
+        longest = max(longest, cancel(driver))
         driver.do(window.remove_source)
     driver.do(window.projects.new)
     return longest
@@ -39,15 +39,16 @@ def cancel_others(driver: Driver, folder: Path) -> float:
         QFileDialog, "getSaveFileName", return_value=(str(folder / "x.csv"), "")
     ):
         driver.do(window.view.exports[2].export, patience=0.5)
-    waits.append(_cancel(driver))
+    waits.append(cancel(driver))
     for rule, moment in (("row > 10", 1), ('"und"', 0.2)):
         driver.do(partial(window.selection_bar.editor.entered.emit, rule), patience=moment)
-        waits.append(_cancel(driver))
+        waits.append(cancel(driver))
     driver.do(window.selection_bar.clear_selection)
     return max(waits)
 
 
-def _cancel(driver: Driver) -> float:
+def cancel(driver: Driver) -> float:
+    """Press Cancel, and give the seconds until the work has stopped."""
     window = driver.window
     stopped = driver.do(
         window.status.cancel_button.click, until=lambda: not window.desk.jobs.stopping

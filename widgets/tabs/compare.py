@@ -29,7 +29,7 @@ from workbench.report.report import Report
 from workbench.workspace import Entry
 
 _TASKS = "tasks"
-_WITH_SEARCHES = ("summary", "scoreboard", "slices")
+_WITH_SEARCHES = ("summary", "scoreboard", "slices", "checks")
 _DRAWS = ("resamples", "seed")
 _CONTROLS = {"scoreboard": ("baseline", "all_pairs"), "prompts": (), _TASKS: ("baseline",)}
 _CHART_CONTROLS = {"slices": ("slice_by", "lead"), "words": (), "confusions": (), _TASKS: ()}

@@ -1,6 +1,7 @@
 """Reads a typed rule: ``bleu[new] - bleu[base] < -5 and not domain in (news, social)``."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple, NoReturn, cast
 
 from workbench.core.errors import Refusal
@@ -43,6 +44,7 @@ class _Token(NamedTuple):
     start: int
 
 
+@lru_cache(maxsize=8)
 def parse(text: str) -> tuple[Rule, ...]:
     """The rules that `text` joins with a top-level ``and``; none for blank text."""
     return _Parser(text).whole() if text.strip() else ()

@@ -86,6 +86,8 @@ Rule: TypeAlias = Test | OneOf | Missing | Search | Not | And | Or
 
 def value_text(value: object) -> str:
     """A cell's value as rules and group names write it, with every digit of a number."""
+    if type(value) is str:
+        return value
     value = value.item() if hasattr(value, "item") else value
     if isinstance(value, bool):
         return str(value).lower()

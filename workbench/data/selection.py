@@ -8,6 +8,7 @@ import numpy as np
 
 from workbench.core.arrays import Bools
 from workbench.core.run import Run
+from workbench.data.cells import arrow
 from workbench.data.dataset import Dataset
 from workbench.data.masks import record_mask
 from workbench.data.parsing import parse
@@ -89,7 +90,8 @@ class Selection:
 
 def rule_for_items(dataset: Dataset, items: Iterable[int], title: str = "") -> Rule:
     """The rule that picks these very items, for marks that no range or value describes."""
-    return one_of("key", dataset.keys.take(list(items)), title)
+    keys = dataset.keys.take(np.fromiter(items, np.int64))
+    return one_of("key", arrow(keys).to_pylist(), title)
 
 
 def _names(rule: Rule) -> frozenset[str]:

@@ -22,13 +22,16 @@ def within_groups(values: Floats, groups: Ints) -> Floats:
     return np.asarray(values - means[groups]).round(12)
 
 
-def rank_tally(first: Floats, second: Floats) -> Tally:
-    """Spearman's ρ as a function of sums. Resamples keep the ranks that the whole gave."""
-    x, y = (_centred_ranks(values) for values in (first, second))
-    return Tally(np.column_stack([np.ones(len(x)), x, y, x * x, y * y, x * y]), _correlation)
+def rank_tally(x: Floats, y: Floats, units: Ints) -> Tally:
+    """Spearman's ρ of `centred_ranks` as a function of sums, with each pair in one of the `units`.
+
+    Resamples keep the ranks that the whole gave.
+    """
+    sums = [np.bincount(units, terms) for terms in (None, x, y, x * x, y * y, x * y)]
+    return Tally(np.column_stack(sums), _correlation)
 
 
-def _centred_ranks(values: Floats) -> Floats:
+def centred_ranks(values: Floats) -> Floats:
     _, kinds, counts = np.unique(values, return_inverse=True, return_counts=True)
     return np.asarray((np.cumsum(counts) - counts / 2)[kinds] / max(len(values), 1) - 0.5)
 

@@ -16,7 +16,7 @@ Weights = Floats | NDArray[np.uint8]
 BUCKETS = 4096
 MOST_EXACT_UNITS = 20_000
 _BLOCK_NUMBERS = 1 << 21
-_BLOCK_PRODUCTS = 1 << 31
+_BLOCK_PRODUCTS = 1 << 30
 _CACHED_NUMBERS = 1 << 16
 _EXACT_IN_SINGLE = 1 << 24
 _MOST_KEPT_WEIGHTS = 20_000_000
@@ -120,7 +120,9 @@ def _drawn(
     run.check()
     narrowings = [_narrowing(tally, pool) for tally in tallies]
     run.check()
-    stand_ins = list(map(_stand_in, tallies, pool.matrices, narrowings))
+    stand_ins = [
+        _stand_in(*own, run) for own in zip(tallies, pool.matrices, narrowings, strict=True)
+    ]
     pool = replace(pool, matrices=tuple(one.rows for one in stand_ins))
     blocks: list[list[Floats]] = [[] for _ in tallies]
     for weights in _weight_blocks(pool, resamples, seed, run):
@@ -175,13 +177,15 @@ def _narrowing(tally: Tally, pool: Pool) -> Narrowing | None:
     return tally.narrowed(tally.totals(), pool.bucketed) if tally.narrowed else None
 
 
-def _stand_in(tally: Tally, matrix: Matrix, narrowing: Narrowing | None) -> Tally:
+def _stand_in(tally: Tally, matrix: Matrix, narrowing: Narrowing | None, run: Run) -> Tally:
     """The pool's rows of a tally. Rough ones are shifted to give its exact values."""
     finish = tally.finish
     if narrowing is not None:
         matrix, finish = narrowing.merged(matrix), narrowing.finish
+    run.check()
     if narrowing is not None and narrowing.roughness:
         finish = partial(_shifted, finish, tally.score() - Tally(matrix, finish).score())
+    run.check()
     return Tally(quickest(matrix), finish)
 
 

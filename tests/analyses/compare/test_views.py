@@ -7,6 +7,7 @@ from scipy.stats import spearmanr
 import workbench
 from workbench.analyses.analysis import analysis_named
 from workbench.analyses.compare.examples import differing
+from workbench.analyses.compare.options import GlanceOptions, ViewOptions
 from workbench.analyses.tasks.task import ScoreOptions
 from workbench.core.errors import Refusal
 from workbench.core.run import Run
@@ -342,3 +343,22 @@ def test_a_scoreboard_gives_the_range_of_n_where_metrics_differ_in_it():
     old = pd.DataFrame({"id": list("abcd"), "tests": [1, 0, 1, 1], "style": [1, 2, None, None]})
     report = workbench.compare({"old": old, "new": old.assign(tests=1)}, task="scores")
     assert report.grids["scores"].notes[0].startswith("n = 2–4.")
+
+
+def test_too_many_examples_to_list_open_as_a_sample_that_says_so(translators, compare, monkeypatch):
+    monkeypatch.setattr("workbench.analyses.compare.comparison.MOST_LISTED", 2)
+    report = compare(translators, views=("words",), system="new")
+    rule = rows(report.grids["lost"])["sehr"]["Change"].rule
+    assert (rule.title, opened(report, rule)) == ("new lost “sehr” (2 of 4)", [0, 2])
+
+
+def test_a_large_sets_slow_checks_wait_for_the_last_stage(translators, monkeypatch):
+    monkeypatch.setattr("workbench.analyses.compare.checks.QUICK_RECORDS", 10)
+    first, last = (
+        analysis_named("compare").report([translators], options(views=("checks",)), Run())
+        for options in (GlanceOptions, ViewOptions)
+    )
+    assert list(first.grids) == ["ranks"]
+    assert "still to come" in first.notes[-1]
+    assert {"ranks", "outputs", "surface", "length"} <= set(last.grids)
+    assert "still to come" not in " ".join(last.notes)

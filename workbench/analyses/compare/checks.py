@@ -1,9 +1,12 @@
 """Signs that a metric is gamed: odd ranks, a pull towards length, copies and trivial baselines."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.analyses.compare.comparison import FEW, Comparison
@@ -11,6 +14,7 @@ from workbench.analyses.compare.contrasts import Contrast
 from workbench.analyses.compare.options import CompareOptions
 from workbench.analyses.compare.preparing import prepare
 from workbench.analyses.compare.scoreboard import Scores, directed, scores_chart, scores_of
+from workbench.analyses.compare.summary import QUICK_RECORDS
 from workbench.analyses.compare.surface import (
     TEXT_KINDS,
     length_ratios,
@@ -28,7 +32,7 @@ from workbench.core.cache import digest
 from workbench.core.options import options_of
 from workbench.core.run import Run
 from workbench.core.words import counted, quoted
-from workbench.data.cells import arrow, is_list, is_text
+from workbench.data.cells import arrow, is_list, is_text, series
 from workbench.data.dataset import ITEM, Dataset, System
 from workbench.data.masks import record_mask
 from workbench.data.rules import Column, Test, all_of
@@ -36,9 +40,10 @@ from workbench.report.charts import Guide
 from workbench.report.grids import Cell, Grid, number_cell, result_cell
 from workbench.report.numbers import UNDEFINED, written
 from workbench.report.results import Measure, Result
-from workbench.stats.places import places, rank_tally, within_groups
+from workbench.stats.places import centred_ranks, places, rank_tally, within_groups
 
 _FOLLOWS_LENGTH = 0.3
+_PENDING = "The checks that read all examples again are still to come."
 _MANY_COPIES = 0.01
 _COPY_COLUMNS = frozenset({"prediction", "input", "reference"})
 _SCORING_OPTIONS = {*options_of(TextOptions), "positive", "labels"} - {"by", "where"}
@@ -46,12 +51,22 @@ _SCORING_OPTIONS = {*options_of(TextOptions), "positive", "labels"} - {"by", "wh
 
 
 def checks_view(comparison: Comparison, scores: Scores, pair: Contrast | None, run: Run) -> Views:
-    name, trivial = _trivial_scores(comparison, run.part(0, 0.4))
+    """At a glance, a large set gets only the checks that need no more than its scores."""
+    dataset = comparison.dataset
+    hurried = comparison.options.extent == "glance" and len(dataset.records) > QUICK_RECORDS
+    names = tuple(gauge.key for gauge in comparison.gauges)
+    name, trivial = (
+        ("", {})
+        if hurried
+        else comparison.once(
+            ("trivial", names), lambda: _trivial_scores(comparison, run.part(0, 0.4))
+        )
+    )
     grid, notes = _ranks(comparison, scores, name, trivial)
     grids = {"ranks": grid}
-    lengths, more = _length_pull(comparison, run.part(0.4, 0.5))
+    lengths, more = (None, [_PENDING]) if hurried else _length_pull(comparison, run.part(0.4, 0.5))
     notes += more
-    if comparison.dataset.kind in TEXT_KINDS:
+    if dataset.kind in TEXT_KINDS and not hurried:
         grids["outputs"], more = _outputs(comparison, run.part(0.5, 0.6))
         notes += more
         if pair and (found := levelled(comparison, run.part(0.6, 1))):
@@ -148,7 +163,7 @@ def _trivial_scores(comparison: Comparison, run: Run) -> tuple[str, dict[str, Re
     names = tuple(dict.fromkeys(g.measure.name for g in comparison.gauges if _has_floor(g)))
     if dataset.kind == "classification" and dataset.items["reference"].iloc[items].notna().any():
         name, label = "Majority label", dataset.items["reference"].iloc[items].mode().iloc[0]
-        outputs = pd.Series([label] * len(items), dtype="str")
+        outputs = series(pa.repeat(pa.scalar(label, pa.large_string()), len(items)))
     elif dataset.kind in TEXT_KINDS and "input" in dataset.items:
         name, outputs = "Copy of the input", dataset.items["input"].iloc[items]
     else:
@@ -156,14 +171,23 @@ def _trivial_scores(comparison: Comparison, run: Run) -> tuple[str, dict[str, Re
     if not (names and len(items)):
         return "", {}
     texts = [column for column in ("input", "reference", "references") if column in dataset.items]
+    if dataset.kind == "classification":
+        texts = ["reference"]
     kept = dataset.items[texts].iloc[items].reset_index(drop=True)
     if dataset.kind == "classification":
-        kept["reference"] = kept["reference"].astype("str")
+        kept["reference"] = series(arrow(kept["reference"]).cast(pa.large_string()))
     records = {ITEM: np.arange(len(items)), "prediction": outputs.reset_index(drop=True)}
     alone = Dataset(
         dataset.kind,
         kept,
-        pd.DataFrame({**records, "system": pd.Categorical([name] * len(items))}),
+        pd.DataFrame(
+            {
+                **records,
+                "system": pd.Categorical.from_codes(
+                    np.zeros(len(items), np.int8), pd.Index([name])
+                ),
+            }
+        ),
         (System(name, name),),
         fingerprint=digest(dataset.fingerprint, name, items.tobytes()),
     )
@@ -194,10 +218,15 @@ def _length_pull(comparison: Comparison, run: Run) -> tuple[Grid | None, list[st
     outputs = arrow(dataset.records["prediction"])
     if is_list(outputs) or not is_text(outputs) or records.sum() < FEW:
         return None, []
-    lengths = np.log1p(np.asarray(pc.utf8_length(outputs).fill_null(0), dtype=np.float64))
+
+    @cache
+    def lengths() -> Floats:
+        return np.log1p(np.asarray(pc.utf8_length(outputs).fill_null(0), dtype=np.float64))
+
     rows, notes = [], []
     for gauge, step in run.steps([one for one in comparison.gauges if one.measure.column]):
-        pull = _length_correlation(comparison, gauge, lengths, step)
+        correlation = partial(_length_correlation, comparison, gauge, lengths, step)
+        pull = comparison.once(("length pull", gauge.prepared, gauge.at), correlation)
         follows = abs(pull.value or 0) >= _FOLLOWS_LENGTH
         rows.append((Cell(gauge.measure.title), replace(result_cell(pull), strong=follows)))
         if follows:
@@ -211,19 +240,28 @@ def _length_pull(comparison: Comparison, run: Run) -> tuple[Grid | None, list[st
     return Grid("Score and length", ("Metric", "ρ"), tuple(rows), (note,)) if rows else None, notes
 
 
-def _length_correlation(comparison: Comparison, gauge: Gauge, lengths: Floats, run: Run) -> Result:
+def _length_correlation(
+    comparison: Comparison, gauge: Gauge, lengths: Callable[[], Floats], run: Run
+) -> Result:
     """An example's outputs are resampled together. A click sorts the examples by the score."""
     dataset, name = comparison.dataset, gauge.measure.column or ""
     merit = gauge.sign * dataset.column(name).to_numpy(dtype=np.float64, na_value=np.nan)
     known = comparison.whole.records & np.isfinite(merit)
-    items, units = np.unique(dataset.item_of[known], return_inverse=True)
+    holds = dataset.items_with(known)
+    items, units = np.flatnonzero(holds), (np.cumsum(holds) - 1)[dataset.item_of[known]]
     groups = units if comparison.others else np.zeros_like(units)
-    outputs = rank_tally(*(within_groups(one[known], groups) for one in (merit, lengths)))
+    ranks = []
+    for values, step in run.part(0, 0.5).steps((merit, lengths())):
+        relative = within_groups(values[known], groups)
+        step.check()
+        ranks.append(centred_ranks(relative))
+    run.check()
+    outputs = rank_tally(ranks[0], ranks[1], units)
     settings = f"on:{gauge.key}|within:{'example' if comparison.others else 'none'}"
     title = f"{gauge.measure.title} with length"
     measure = Measure("length_correlation", title, settings, column=name)
-    tally = comparison.independent(items, outputs.grouped(units))
-    [found] = estimate(tally, [measure], None, comparison.options, run)
+    tally = comparison.independent(items, outputs)
+    [found] = estimate(tally, [measure], None, comparison.options, run.part(0.5, 1))
     return replace(found, n=len(items), higher_is_better=gauge.measure.higher_is_better)
 
 
@@ -233,7 +271,7 @@ def _outputs(comparison: Comparison, run: Run) -> tuple[Grid, list[str]]:
     shown = comparison.without(_COPY_COLUMNS)
     with_input = "input" in dataset.items
     rows, notes = [], []
-    for system in dataset.systems:
+    for system, _ in run.part(1, 1).steps(dataset.systems):
         row = [Cell(system.name, colour=system.colour), result_cell(ratios[system.id])]
         if with_input:
             rule = all_of(

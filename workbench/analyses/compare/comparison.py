@@ -16,7 +16,7 @@ from workbench.core.arrays import Bools, Floats, Ints
 from workbench.core.run import Run
 from workbench.data.dataset import Dataset, System
 from workbench.data.recent import Recent
-from workbench.data.rules import Column, Rule, Test, one_of, value_text
+from workbench.data.rules import Column, Rule, Test, value_text
 from workbench.data.selection import Picked, Selection, rule_for_items
 from workbench.metrics.metric import Prepared
 from workbench.stats.tally import Tally
@@ -30,6 +30,7 @@ CHANGE = "change"
 """The derived column of each output's score minus the baseline's on the same example."""
 FEW = 30
 """Fewer examples or clusters than this say little."""
+MOST_LISTED = 10_000
 _WORTH_THREADS = 50_000
 _OF_WHOLES, _OF_SELECTIONS = Recent(3), Recent(3)
 
@@ -77,7 +78,7 @@ class Comparison:
 
     def _among(self, items: Bools) -> Ints:
         """Where a mask of items is set. Equal masks share one array."""
-        return self._kept(np.packbits(items).tobytes(), lambda: np.flatnonzero(items))
+        return self.kept(np.packbits(items).tobytes(), lambda: np.flatnonzero(items))
 
     @cached_property
     def unpaired(self) -> int:
@@ -108,9 +109,10 @@ class Comparison:
         It must not refer to the dataset. The key holds whichever systems and metrics it is about.
         """
         options = self.options
-        return self._kept((key, options.cluster, options.seed, options.resamples), compute)
+        return self.kept((key, options.cluster, options.seed, options.resamples), compute)
 
-    def _kept(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def kept(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """As `once`, for what no resampling goes into."""
         if key not in self._known:
             self._known[key] = compute()
         return cast(T, self._known[key])
@@ -133,7 +135,7 @@ class Comparison:
         """The items that a metric counts for all of `systems`, and each one's units on them."""
         part = part or self.whole
         found = [
-            self._kept((prepared, one.id, part.rule), partial(self._units, prepared, one, part))
+            self.kept((prepared, one.id, part.rule), partial(self._units, prepared, one, part))
             for one in systems
         ]
         if all(own is found[0][0] or np.array_equal(own, found[0][0]) for own, _ in found[1:]):
@@ -170,7 +172,7 @@ class Comparison:
             rows = np.flatnonzero(part.records & dataset.of_system(system))
             return dataset.item_of[rows], rows
 
-        items, rows = self._kept(("places", system.id, part.rule), places)
+        items, rows = self.kept(("places", system.id, part.rule), places)
         return items, prepared.tally.take(rows)
 
     def independent(self, items: Ints, tally: Tally) -> Tally:
@@ -218,8 +220,14 @@ class Comparison:
         return Test(column, worse, value_text(float(f"{known.mean():.3g}"))) if len(known) else None
 
     def titled(self, items: Ints, title: str) -> Rule:
-        """The rule for these very items, with the words that its chip shows."""
-        return one_of("key", self.dataset.keys.take(items), title)
+        """The rule for these very items, with the words that its chip shows.
+
+        Of more than a rule can list it picks an even sample, and says so.
+        """
+        if len(items) > MOST_LISTED:
+            title = f"{title} ({MOST_LISTED:,} of {len(items):,})"
+            items = items[np.arange(MOST_LISTED) * len(items) // MOST_LISTED]
+        return rule_for_items(self.dataset, items, title)
 
     def takes_whole_items(self, records: Bools) -> bool:
         """Whether a system's column in a rule, which averages an item's records, fits these."""

@@ -111,7 +111,7 @@ def _lost_words(comparison: Comparison, run: Run) -> Cell:
     if not lost:
         return _NONE
     text = ", ".join(f"{quoted(clipped(one.text))} −{one.before - one.after:,}" for one in lost)
-    items = np.unique(np.concatenate([one.items for one in lost]))
+    items = np.unique(np.concatenate([one.examples for one in lost]))
     title = f"{comparison.system.name} lost {listed(one.text for one in lost)}"
     return Cell(text, rule=comparison.titled(items, title), tip=text)
 

@@ -19,6 +19,8 @@ from workbench.data.cells import arrow, is_list, series
 from workbench.data.dataset import Dataset
 from workbench.metrics.metric import Metric, Prepared
 from workbench.metrics.text.bleu import Bleu
+from workbench.metrics.text.corpus import Corpus
+from workbench.metrics.text.text_metric import TextMetric
 from workbench.report.grids import Cell, Grid, result_cell
 from workbench.report.numbers import written
 from workbench.report.results import Measure, Result
@@ -26,7 +28,7 @@ from workbench.stats.units import ratio_tally, unit_values
 
 TEXT_KINDS = frozenset({"generation", "speech", "correction"})
 _NOTABLE_SHARE = 1 / 3
-_MOST_LISTED = 50_000
+_REWRITTEN_AT_ONCE = 10_000
 _QUOTATION_MARKS = "[„“”‟«»‹›「」『』＂]"
 _LEVELLERS: dict[str, Callable[[Any], Any]] = {
     "Quotation marks": lambda texts: pc.replace_substring_regex(texts, _QUOTATION_MARKS, '"'),
@@ -126,27 +128,23 @@ def _levelled_result(comparison: Comparison, one: Levelled, run: Run) -> Result:
         for both in (tallies, comparison.units(lead.prepared, pair)[1])
     ]
     changed = items[~np.isclose(gaps[0], gaps[1], equal_nan=True)]
-    listed = 0 < len(changed) <= _MOST_LISTED
-    return replace(
-        result,
-        rule=comparison.titled(changed, f"affected by {one.feature.lower()}") if listed else None,
-    )
+    rule = comparison.titled(changed, f"affected by {one.feature.lower()}")
+    return replace(result, rule=rule if len(changed) else None)
 
 
 def _prepared_without(feature: str, metric: Metric, dataset: Dataset, run: Run) -> Prepared:
-    def level(name: str, frame: Any) -> Any:
-        texts = arrow(frame[name])
-        if not is_list(texts):
-            return series(_LEVELLERS[feature](texts))
-        offsets = np.concatenate([[0], np.cumsum(pc.list_value_length(texts).fill_null(0))])
-        places: Any = pa.array(offsets, pa.int64())
-        return series(pa.LargeListArray.from_arrays(places, _LEVELLERS[feature](texts.flatten())))
+    level = _LEVELLERS[feature]
 
     def compute(inner: Run) -> Prepared:
+        if isinstance(metric, TextMetric):
+            # A batch at a time, so that no second copy of all texts is made.
+            corpus = Corpus.of(dataset)
+            counts = metric.counts(replace(corpus, rewrite=level), inner)
+            return Prepared(metric.measures(corpus.references_each), metric.tally(counts))
         names = [name for name in ("input", "reference", "references") if name in dataset.items]
         changed = dataset.with_columns(
-            items={name: level(name, dataset.items) for name in names},
-            records={"prediction": level("prediction", dataset.records)},
+            items={name: _rewritten(dataset.items[name], level, inner) for name in names},
+            records={"prediction": _rewritten(dataset.records["prediction"], level, inner)},
             change=feature,
         )
         # Neither the warnings nor the counts of these altered texts belong in the user's project.
@@ -155,3 +153,17 @@ def _prepared_without(feature: str, metric: Metric, dataset: Dataset, run: Run) 
         return metric.prepare(changed, quiet)
 
     return run.cached((dataset.fingerprint, metric, "without", feature), compute)
+
+
+def _rewritten(column: Any, rewrite: Callable[[Any], Any], run: Run) -> Any:
+    """A column of texts, or of lists of them, in pieces so that it can be cancelled."""
+    cells = arrow(column)
+    texts = cells.flatten() if is_list(cells) else cells
+    starts = range(0, max(len(texts), 1), _REWRITTEN_AT_ONCE)
+    pieces = [texts[start : start + _REWRITTEN_AT_ONCE] for start in starts]
+    texts = pa.concat_arrays(run.silent().map(rewrite, pieces))
+    if not is_list(cells):
+        return series(texts)
+    offsets = np.concatenate([[0], np.cumsum(pc.list_value_length(cells).fill_null(0))])
+    places: Any = pa.array(offsets, pa.int64())
+    return series(pa.LargeListArray.from_arrays(places, texts))

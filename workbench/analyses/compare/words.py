@@ -1,22 +1,20 @@
 """Which words and n-grams of the references one system gets right and the other misses."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from functools import partial
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
+from numpy.typing import NDArray
 
 from workbench.analyses.compare.comparison import Comparison
 from workbench.analyses.estimates import estimate
 from workbench.analyses.tasks.generation import tokenizer_for
 from workbench.analyses.tasks.task import Views
-from workbench.core.arrays import Floats, Ints
 from workbench.core.run import Run
 from workbench.core.words import quoted
 from workbench.data.rules import Rule
 from workbench.metrics.text.corpus import Corpus
+from workbench.metrics.text.coverage import Coverage, Shift
 from workbench.metrics.text.tokenizers import Tokenizer
 from workbench.report.charts import Axis, Bars, Chart
 from workbench.report.grids import Cell, Grid, number_cell, result_cell
@@ -24,37 +22,9 @@ from workbench.report.numbers import written
 from workbench.report.results import Measure, Result
 from workbench.stats.units import ratio_tally
 
-ORDERS = 4
 _OWNS = frozenset({"key"})
 _PER_ORDER = 10
 _FREQUENCIES = {1: "1", 2: "2", 3: "3–4", 5: "5–9", 10: "10–99", 100: "100–999", 1000: "1,000+"}
-
-
-@dataclass(frozen=True, eq=False)
-class Matches:
-    """Each distinct n-gram of each example's references, with its clipped matches."""
-
-    order: int
-    examples: Ints
-    grams: Ints
-    wanted: Ints
-    """Its highest count in one of the example's references."""
-    before: Ints
-    after: Ints
-    places: Ints
-    """For each n-gram, a token at which it starts."""
-
-
-@dataclass(frozen=True, eq=False)
-class Shift:
-    """An n-gram that one system matches more often than the other."""
-
-    text: str
-    order: int
-    before: int
-    after: int
-    items: Ints
-    """Where the system that is ahead on it is ahead."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +35,7 @@ class Words:
     gained: list[Shift]
     bands: tuple[str, ...]
     """How common a word is in the references."""
-    counts: Floats
+    counts: NDArray[np.int32]
     """Each example's words in each band: in the references, and matched by each of the two."""
 
 
@@ -74,7 +44,7 @@ def words_of(comparison: Comparison, run: Run) -> Words:
     shown = comparison.without(_OWNS)
     tokenizer = tokenizer_for(shown.dataset, shown.options)
     key = ("words", tokenizer, *(system.id for system in shown.pair))
-    return shown.once(key, lambda: _Counter(shown, tokenizer, run).words())
+    return shown.kept(key, lambda: _counted(shown, tokenizer, run))
 
 
 def words_view(comparison: Comparison, run: Run) -> Views:
@@ -82,114 +52,54 @@ def words_view(comparison: Comparison, run: Run) -> Views:
     if not words.bands:
         return Views(notes=("The references have no words.",))
     shown = comparison.without(_OWNS)
-    results = _accuracies(shown, words, run.part(0.7, 1))
-    differing = (words.counts[1] != words.counts[2]).T
-    rules = [
-        shown.titled(shown.items[differs], f"differ in words of frequency {band}")
-        for band, differs in zip(words.bands, differing, strict=True)
-    ]
-    grids = {
-        "lost": _shifts_grid(shown, "Lost most often", words.lost),
-        "gained": _shifts_grid(shown, "Gained most often", words.gained),
-        "frequency": _frequency_grid(words.bands, results, rules),
+    names = tuple(system.name for system in shown.pair)
+    results = shown.once((words, names), lambda: _accuracies(shown, words, run.part(0.7, 1)))
+    rules = shown.kept((words, "rules"), lambda: _band_rules(shown, words))
+    shifts = {
+        "lost": ("Lost most often", words.lost),
+        "gained": ("Gained most often", words.gained),
     }
+    grids = {
+        name: shown.kept((words, name, shown.system.name), partial(_shifts_grid, shown, *own, run))
+        for name, own in shifts.items()
+    }
+    grids["frequency"] = _frequency_grid(words.bands, results, rules)
     return Views({"frequency": _frequency_chart(shown, words.bands, results, rules)}, grids)
 
 
-class _Counter:
-    """The tokens of both systems' outputs and of the references, with one vocabulary."""
-
-    def __init__(self, shown: Comparison, tokenizer: Tokenizer, run: Run) -> None:
-        dataset, self.items = shown.dataset, shown.items
-        corpus, size = Corpus.of(dataset), len(self.items)
-        texts = []
-        for system in shown.pair:
-            own = np.flatnonzero(shown.whole.records & dataset.of_system(system))
-            firsts = np.unique(dataset.item_of[own], return_index=True)[1]
-            texts.append(corpus.outputs.take(own[firsts]))
-        owners = np.repeat(np.arange(len(dataset.items)), np.diff(corpus.firsts))
-        references = np.flatnonzero(shown.scored.picked.items[owners])
-        texts.append(corpus.references.take(references))
-        self._example_of = np.concatenate(
-            [np.arange(size), np.arange(size), np.searchsorted(self.items, owners[references])]
-        )
-        self.tokens = tokenizer.tokens(pa.concat_arrays(texts), run.part(0, 0.3))
-        self._text_of = np.repeat(np.arange(len(self._example_of)), self.tokens.lengths)
-        self._run = run.part(0.3, 1, "Counting n-grams")
-
-    def words(self) -> Words:
-        lost: list[Shift] = []
-        gained: list[Shift] = []
-        bands: tuple[str, ...] = ()
-        counts = np.zeros((3, 0, 0))
-        for matches in self._matches(self._run):
-            lost += self._shifts(matches, -1)
-            gained += self._shifts(matches, 1)
-            if matches.order == 1:
-                bands, counts = self._by_frequency(matches)
-        for shifts in (lost, gained):
-            shifts.sort(key=lambda shift: (-abs(shift.after - shift.before), shift.order))
-        return Words(lost, gained, bands, counts)
-
-    def _shifts(self, matches: Matches, sign: int) -> Iterator[Shift]:
-        """The n-grams with a word in them that the system gained (1) or lost (-1) most often."""
-        before, after = (np.bincount(matches.grams, n) for n in (matches.before, matches.after))
-        net = sign * (after - before)
-        ahead = np.flatnonzero(sign * (matches.after - matches.before) > 0)
-        moved = np.flatnonzero(net > 0)
-        ranked = moved[np.argsort(-net[moved], kind="stable")]
-        texts = ((gram, self._text(matches.places[gram], matches.order)) for gram in ranked)
-        worded = ((gram, text) for gram, text in texts if any(map(str.isalnum, text)))
-        for gram, text in islice(worded, _PER_ORDER):
-            items = self.items[matches.examples[ahead[matches.grams[ahead] == gram]]]
-            yield Shift(text, matches.order, int(before[gram]), int(after[gram]), items)
-
-    def _text(self, start: int, order: int) -> str:
-        words = self.tokens.vocabulary.take(self.tokens.ids[start : start + order])
-        return " ".join(words.to_pylist())
-
-    def _by_frequency(self, words: Matches) -> tuple[tuple[str, ...], Floats]:
-        frequency = np.bincount(words.grams, words.wanted)[words.grams]
-        used, bands = np.unique(np.digitize(frequency, list(_FREQUENCIES)) - 1, return_inverse=True)
-        shape = (len(self.items), len(used))
-        counts = [
-            np.bincount(words.examples * len(used) + bands, n, np.prod(shape)).reshape(shape)
-            for n in (words.wanted, words.before, words.after)
-        ]
-        return tuple(list(_FREQUENCIES.values())[band] for band in used), np.array(counts)
-
-    def _matches(self, run: Run) -> Iterator[Matches]:
-        ids, text_of = self.tokens.ids.astype(np.int64), self._text_of
-        starts, grams = np.arange(len(ids)), np.zeros(len(ids), np.int64)
-        for order, _ in run.steps(range(1, ORDERS + 1)):
-            inside = starts + order <= self.tokens.starts[text_of[starts] + 1]
-            starts, grams = starts[inside], grams[inside]
-            grams = pd.factorize(grams * len(self.tokens.vocabulary) + ids[starts + order - 1])[0]
-            matches = self._matched(order, starts, grams)
-            if len(matches.grams):
-                yield matches
-
-    def _matched(self, order: int, starts: Ints, grams: Ints) -> Matches:
-        kinds, size = int(grams.max(initial=0)) + 1, len(self.items)
-        keys, counts = np.unique(self._text_of[starts] * kinds + grams, return_counts=True)
-        sides = np.minimum(keys // kinds // max(size, 1), 2)
-        keys = self._example_of[keys // kinds] * kinds + keys % kinds
-        cells, members = np.unique(keys, return_inverse=True)
-        table = np.zeros((3, len(cells)), np.int64)
-        np.maximum.at(table, (sides, members), counts)
-        cells, (before, after, wanted) = cells[table[2] > 0], table[:, table[2] > 0]
-        places = np.zeros(kinds, np.int64)
-        places[grams] = starts
-        clipped = np.minimum(before, wanted), np.minimum(after, wanted)
-        return Matches(order, cells // kinds, cells % kinds, wanted, *clipped, places)
+def _counted(shown: Comparison, tokenizer: Tokenizer, run: Run) -> Words:
+    dataset, items = shown.dataset, shown.items
+    records = []
+    for system in shown.pair:
+        own = np.flatnonzero(shown.whole.records & dataset.of_system(system))[::-1]
+        firsts = np.zeros(len(dataset.items), np.int64)
+        firsts[dataset.item_of[own]] = own
+        records.append(firsts[items])
+    coverage = Coverage.of(Corpus.of(dataset), items, records, tokenizer, run.part(0, 0.5))
+    lost, gained = (
+        [replace(one, examples=items[one.examples]) for one in shifts]
+        for shifts in coverage.shifts(_PER_ORDER, run.part(0.5, 0.9))
+    )
+    used, counts = coverage.by_frequency(list(_FREQUENCIES), run.part(0.9, 1))
+    names = list(_FREQUENCIES.values())
+    return Words(lost, gained, tuple(names[band] for band in used), counts)
 
 
-def _shifts_grid(shown: Comparison, title: str, shifts: list[Shift]) -> Grid:
+def _band_rules(shown: Comparison, words: Words) -> list[Rule]:
+    differing = (words.counts[1] != words.counts[2]).T
+    return [
+        shown.titled(shown.items[differs], f"differ in words of frequency {band}")
+        for band, differs in zip(words.bands, differing, strict=True)
+    ]
+
+
+def _shifts_grid(shown: Comparison, title: str, shifts: list[Shift], run: Run) -> Grid:
     rows = []
     for shift in shifts:
+        run.check()
         change = shift.after - shift.before
         verb = "gained" if change > 0 else "lost"
-        rule = shown.titled(shift.items, f"{shown.system.name} {verb} {quoted(shift.text)}")
+        rule = shown.titled(shift.examples, f"{shown.system.name} {verb} {quoted(shift.text)}")
         rows.append(
             (
                 Cell(shift.text, rule=rule),

@@ -85,6 +85,8 @@ class Corpus:
     firsts: Ints
     """Each item's first reference, and at the end the number of references."""
     item_of: Ints
+    rewrite: Callable[[Any], Any] | None = None
+    """What is done to an array of the texts before it is counted."""
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Corpus":
@@ -144,6 +146,7 @@ class Corpus:
             self.outputs[records] if isinstance(records, slice) else self.outputs.take(records)
         )
         texts = pa.concat_arrays([references, outputs])
+        texts = self.rewrite(texts) if self.rewrite else texts
         made = np.arange(len(references), len(texts))
         if len(references) == high - low:
             return Batch(texts, made, items - low, np.arange(len(items) + 1))

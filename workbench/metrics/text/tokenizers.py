@@ -81,16 +81,19 @@ class Tokenizer:
         """A whole column (a list, or an Arrow array, in which null is empty text), on all cores."""
         texts = as_texts(texts)
 
-        def work(bounds: tuple[int, int]) -> tuple[Sequences, list[str]]:
+        def work(bounds: tuple[int, int]) -> tuple[Sequences, Any]:
             split = self.split(texts[bounds[0] : bounds[1]])
-            return split.words, self._spellings(split)
+            return split.words, as_texts(self._spellings(split))
 
         warm_up("tokens", lambda: self.split(as_texts(["a"])).words, run)
         chunks = run.map(work, chunk_edges(np.diff(buffers(texts)[1])), "Finding words")
-        ids, vocabulary = _renumbered([word for _, words in chunks for word in words])
+        ids, vocabulary = _renumbered(pa.concat_arrays([words for _, words in chunks]))
         own_ids = np.split(ids, np.cumsum([len(words) for _, words in chunks])[:-1])
+        for (one, _), own in zip(chunks, own_ids, strict=True):
+            run.check()
+            one.ids[:] = own.take(one.ids)
         return Tokens(
-            np.concatenate([own[one.ids] for own, (one, _) in zip(own_ids, chunks, strict=True)]),
+            np.concatenate([one.ids for one, _ in chunks]),
             np.cumsum(np.concatenate([[0], *(one.lengths for one, _ in chunks)])),
             vocabulary,
         )
@@ -148,7 +151,7 @@ class Tokenizer:
         return text
 
 
-def _renumbered(words: list[str]) -> tuple[Codes, Any]:
+def _renumbered(words: Any) -> tuple[Codes, Any]:
     encoded = as_texts(words).dictionary_encode()
     return np.asarray(encoded.indices).astype(np.uint32), encoded.dictionary
 

@@ -23,13 +23,24 @@ def match_ngrams(pairs: Pairs, orders: int, *, pooled: bool = False) -> tuple[In
 
     With `pooled`, an n-gram also counts if it matched in an earlier pair of the same output.
     """
+    return _matches(pairs, orders, pooled, np.empty(0, np.uint8))
+
+
+def matched_starts(pairs: Pairs, orders: int) -> Flags:
+    """For each token of an output, bit n − 1 says that the n-gram there matches in some pair."""
+    bits = np.zeros(len(pairs.texts.ids), np.uint8)
+    _matches(pairs, orders, False, bits)
+    return bits
+
+
+def _matches(pairs: Pairs, orders: int, pooled: bool, bits: Flags) -> tuple[Ints, Flags]:
     longest = pairs.longest
     counts = np.empty((len(pairs), orders), np.int64)
     found, kept = np.empty((2, orders, longest), np.uint8)
     masks = np.zeros(pairs.kinds, np.uint64), np.empty((2, longest), np.uint64)
     slots = 2 * _SLOTS_PER_SYMBOL * int(pairs.reference_lengths.max(initial=0))
     table = np.zeros(slots, np.uint64), np.zeros(slots, np.uint32)
-    _match_pairs(*pairs.arrays, pooled, *masks, *table, found, kept, counts)
+    _match_pairs(*pairs.arrays, pooled, *masks, *table, found, kept, counts, bits)
     return counts, kept
 
 
@@ -109,6 +120,7 @@ def _match_pairs(
     found: Flags,
     kept: Flags,
     counts: Ints,
+    bits: Flags,
 ) -> None:
     for pair in range(len(outputs)):
         output = ids[starts[outputs[pair]] : starts[outputs[pair] + 1]]
@@ -127,3 +139,6 @@ def _match_pairs(
                 kept[order, start] = found[order, start] | (kept[order, start] & earlier)
                 count += kept[order, start]
             counts[pair, order] = count
+        for order in range(len(found) if len(bits) else 0):
+            for start in range(len(output)):
+                bits[starts[outputs[pair]] + start] |= found[order, start] << order
