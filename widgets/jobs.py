@@ -50,8 +50,9 @@ class Jobs(QObject):
         self._closed = False
         self._ended.connect(self._finish, Qt.ConnectionType.QueuedConnection)
         # Qt objects must die on the GUI thread, so no other may trigger a collection.
+        # One takes the longer the more objects were made since the last, so they come often.
         gc.disable()
-        self._collector = QTimer(self, interval=500)
+        self._collector = QTimer(self, interval=100)
         self._collector.timeout.connect(self._collect_garbage)
         self._collector.start()
         sys.setswitchinterval(0.001)

@@ -69,6 +69,9 @@ def test_many_points_become_a_density_in_which_one_outlier_shows():
     assert raster.pixels[rows * 3 // 4 :, columns * 3 // 4 :, 3].max() > 60
     closer = draw(replace(chart, layers=(points,)), CARD, STYLE, ((40, 41), (40, 41)))
     assert [type(shape) for shape in closer.inside] == [Dots]
+    spot = spot_at(drawing, drawing.x.place(200), drawing.y.place(-100))
+    assert spot.mark.place == 0
+    assert all(isinstance(side, float) for side in spot.box)
 
 
 def test_a_long_line_is_thinned_but_keeps_its_peaks_and_gaps():
@@ -78,7 +81,7 @@ def test_a_long_line_is_thinned_but_keeps_its_peaks_and_gaps():
     drawing = draw(chart, CARD, STYLE)
     [stroke] = drawing.inside
     assert len(stroke.y) < 4000
-    assert np.nanmin(stroke.y) == drawing.y.place(9)
+    assert np.nanmin(stroke.y) == pytest.approx(drawing.y.place(9), abs=1e-3)
     assert np.isnan(stroke.y).sum() == 1
 
 

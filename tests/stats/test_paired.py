@@ -16,7 +16,7 @@ from workbench.stats.power import detectable, examples_needed
 from workbench.stats.repeats import mean_interval, welch
 from workbench.stats.subgroups import below_rest
 from workbench.stats.tally import Tally, mean_tally
-from workbench.stats.units import influences, ratio_tally, unit_values
+from workbench.stats.units import influences, narrowest, ratio_tally, unit_values
 
 
 @pytest.mark.parametrize(("fixed", "broken"), [(0, 0), (0, 1), (3, 3), (8, 1), (0, 40), (363, 265)])
@@ -131,3 +131,16 @@ def test_intervals_cover_the_truth_and_equal_systems_are_seldom_rejected(name):
     assert 0.9 <= rates.score_covered <= 0.99
     assert 0.9 <= rates.difference_covered <= 0.99
     assert rates.equal_rejected <= 0.09
+
+
+def test_a_share_of_a_wide_tally_is_resampled_from_its_two_columns():
+    random = np.random.default_rng(0)
+    rows = random.integers(0, 2, (300, 200)).astype(float)
+    rows[:, 7] = 1
+    codes = random.integers(0, 300, 5000)
+    wide = Tally(rows, lambda t: np.column_stack([t[:, 0], t[:, 3] / t[:, 7]]), codes, {1: (3, 7)})
+    narrow, at = narrowest(wide, 1)
+    assert narrow.rows.shape == (2, 2)
+    weights = random.integers(0, 3, len(codes)).astype(float)
+    assert narrow.score(weights)[at] == wide.score(weights)[1]
+    assert narrowest(wide, 0) == (wide, 0)

@@ -92,7 +92,7 @@ def estimate(
         draws = bootstrap([tally], options.resamples, options.seed, run)
         lows, highs = percentiles(draws.values[0])
         method = draws.signature
-    results, figures = [], np.column_stack([values, lows, highs]).tolist()
+    results, figures = [], list(zip(values.tolist(), lows.tolist(), highs.tolist(), strict=False))
     group, rule = (within.group, within.rule) if within else (None, None)
     for at, measure in chosen:
         value, low, high = figures[at]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from workbench.core.arrays import Floats, Ints
@@ -10,12 +11,22 @@ from workbench.stats.tally import Matrix, Tally
 
 _BLOCK_NUMBERS = 1 << 20
 _STEP = 1e-6
+_WIDE = 100
 
 
 def ratio_tally(tops: Matrix, bottoms: Matrix, codes: Ints | None = None) -> Tally:
     """For each column, the sum of `tops` over that of `bottoms`."""
     rows = np.hstack([tops, bottoms])
     return Tally(rows, lambda totals: np.divide(*np.hsplit(totals, 2)), codes)
+
+
+def narrowest(tally: Tally, measure: int) -> tuple[Tally, int]:
+    """A tally and this measure's place in it. Of a wide one, a share needs just two columns."""
+    if measure not in tally.shares or tally.codes is None or tally.rows.shape[1] < _WIDE:
+        return tally, measure
+    tops, bottoms = (_dense(tally.rows[:, [at]])[:, 0] for at in tally.shares[measure])
+    kinds, pairs = pd.factorize(tops + 1j * bottoms)
+    return ratio_tally(pairs.real[:, None], pairs.imag[:, None], kinds.take(tally.codes)), 0
 
 
 def unit_values(tally: Tally, measure: int) -> Floats:

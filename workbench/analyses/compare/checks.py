@@ -1,5 +1,6 @@
 """Signs that a metric is gamed: odd ranks, a pull towards length, copies and trivial baselines."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
@@ -189,7 +190,7 @@ def _trivial_scores(comparison: Comparison, run: Run) -> tuple[str, dict[str, Re
             }
         ),
         (System(name, name),),
-        fingerprint=digest(dataset.fingerprint, name, items.tobytes()),
+        fingerprint=digest(dataset.fingerprint, name, hashlib.sha256(items.data).digest()),
     )
     return name, _scores_alone(comparison, alone, names, run.apart())
 

@@ -20,7 +20,7 @@ from workbench.stats.corrections import ALPHA, holm_within, trials_for
 from workbench.stats.intervals import percentiles
 from workbench.stats.paired import bootstrap_p, mcnemar, paired_bootstrap, randomization
 from workbench.stats.tally import Tally
-from workbench.stats.units import outcomes
+from workbench.stats.units import narrowest, outcomes
 
 
 @dataclass(frozen=True)
@@ -183,7 +183,8 @@ def untested(
     comparison: Comparison, measure: Measure, at: int, items: Ints, pair: Sequence[Tally], run: Run
 ) -> Contrast:
     """The difference on the baseline's and the system's units of some items, with its interval."""
-    first, second = (comparison.independent(items, tally) for tally in pair)
+    (first, _), (second, at) = (narrowest(tally, at) for tally in pair)
+    first, second = (comparison.independent(items, tally) for tally in (first, second))
     figures, options = (
         Figures(len(items), first.score()[at], second.score()[at]),
         comparison.options,

@@ -94,7 +94,7 @@ def _point_labels(drawing: Drawing) -> list[_Label]:
     labels = []
     for place, layer in enumerate(drawing.chart.layers):
         if isinstance(layer, Points) and layer.labels:
-            x, y = drawing.marks[place].T
+            x, y = drawing.marks[place].T.astype(float)
             shown = np.flatnonzero(drawing.frame.grown(1).holding(x, y))
             for i in (i for i in shown if layer.labels[i]):
                 own = layer.colours and layer.colours[i] is not None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from workbench.core.arrays import Bools, Floats
 from workbench.report.charts import Bars, Bounds, Chart, Guide, Histogram, Line, Points
@@ -55,7 +56,19 @@ def course(drawing: Drawing, layer: Line, y: Floats) -> tuple[Floats, Floats]:
 def _corners(drawing: Drawing, layer: Line, xs: Floats, ys: Floats) -> tuple[Floats, Floats]:
     if layer.steps:
         xs, ys = np.repeat(xs, 2)[1:], np.repeat(ys, 2)[:-1]
-    return (xs, ys) if len(xs) <= _MOST_CORNERS else _thinned(drawing, xs, ys)
+    if len(xs) <= _MOST_CORNERS:
+        return xs, ys
+    parts = [slice(start, start + _BINNED_AT_ONCE) for start in range(0, len(xs), _BINNED_AT_ONCE)]
+    across, up = zip(*(_thinned(drawing, xs[some], ys[some]) for some in parts), strict=True)
+    return np.concatenate(across, dtype=float), np.concatenate(up, dtype=float)
+
+
+def _placed(drawing: Drawing, place: int, layer: Line | Points) -> tuple[Floats, Floats]:
+    """Where a layer's marks are. For very many, getting the memory takes most of the time."""
+    kind: DTypeLike = np.float32 if len(layer.x) > _BINNED_AT_ONCE else np.float64
+    x, y = both = np.empty((2, len(layer.x)), kind)
+    drawing.marks[place] = both.T
+    return drawing.x.places(layer.x, x), drawing.y.places(layer.y, y)
 
 
 def _thinned(drawing: Drawing, x: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -91,10 +104,9 @@ def _line(drawing: Drawing, place: int, layer: Line) -> None:
         outline = outline[np.isfinite(outline).all(axis=1)]
         drawing.inside.append(Area(outline[:, 0], outline[:, 1], colour, 0.16 * opacity))
     width = 2.8 if place == drawing.lit else 1.2 if layer.muted or layer.colour is None else 1.8
-    x, y = drawing.x.places(layer.x), drawing.y.places(layer.y)
+    x, y = _placed(drawing, place, layer)
     corners = _corners(drawing, layer, x, y)
     drawing.inside.append(Stroke(*corners, colour, width * unit, layer.dashed, opacity))
-    drawing.marks[place] = stacked(x, y)
     if not layer.markers and len(x) != 1:
         return
     shown = drawing.frame.grown(unit).holding(x, y)
@@ -144,11 +156,11 @@ def _slot(drawing: Drawing, place: int) -> tuple[float, float]:
 
 def _points(drawing: Drawing, place: int, layer: Points) -> None:
     style = drawing.style
-    x, y = drawing.x.places(layer.x), drawing.y.places(layer.y)
+    x, y = _placed(drawing, place, layer)
     shift, _ = _slot(drawing, place)
     if shift:
-        x, y = (x, y + shift) if drawing.chart.y.categories else (x + shift, y)
-    drawing.marks[place] = stacked(x, y)
+        across = y if drawing.chart.y.categories else x
+        across += shift
     shown = drawing.frame.grown(style.unit).holding(x, y)
     count = int(shown.sum())
     if count > MOST_DOTS:

@@ -34,7 +34,7 @@ def spot_of(drawing: Drawing, mark: Mark) -> Spot | None:
     layer, i = drawing.chart.layers[mark.layer], mark.place
     if isinstance(layer, HeatMap):
         return _cell(drawing, layer, mark)
-    where = drawing.marks[mark.layer][i]
+    where = drawing.marks[mark.layer][i].astype(float)
     if not np.isfinite(where).all():
         return None
     if isinstance(layer, Histogram):

@@ -43,10 +43,10 @@ class Scale:
         first, last = int(np.ceil(self.span[0])), int(np.floor(self.span[1]))
         return range(max(first, 0), min(last + 1, len(self.axis.categories)))
 
-    def places(self, values: ArrayLike) -> Floats:
+    def places(self, values: ArrayLike, out: Floats | None = None) -> Floats:
         low, high = self.span
         # In place, since there may be a million.
-        places = np.asarray(_evened(self.axis, values) - low, dtype=float)
+        places = np.asarray(np.subtract(_evened(self.axis, values), low, out=out))
         places *= (self.end - self.start) / (high - low)
         places += self.start
         return places.clip(-_FAR, _FAR, out=places)
@@ -103,10 +103,8 @@ def _whole_span(chart: Chart, side: Side) -> Span:
         low, high = float(limits.min()), float(limits.max())
         if low < high:
             return low, high
-    parts = (_evened(axis, values).ravel() for values in _values(chart, side))
-    values = np.concatenate([np.empty(0), *parts])
-    values = values[np.isfinite(values)]
-    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
+    ends = [end for values in _values(chart, side) for end in _ends(_evened(axis, values))]
+    low, high = min(ends, default=0.0), max(ends, default=1.0)
     grounded = low == 0 and _stands_on_zero(chart, side)
     margin = (high - low) * _PADDING
     if margin <= abs(high) * 1e-12:
@@ -114,6 +112,12 @@ def _whole_span(chart: Chart, side: Side) -> Span:
     elif side == "x" and any(isinstance(layer, Histogram) for layer in chart.layers):
         margin /= 4
     return low if grounded else low - margin, high + margin
+
+
+def _ends(values: Floats) -> list[float]:
+    """The lowest and the highest finite value, if there is one."""
+    ends = [float(values.min()), float(values.max())] if values.size else []
+    return ends if np.isfinite(ends).all() else _ends(values[np.isfinite(values)])
 
 
 def _stands_on_zero(chart: Chart, side: Side) -> bool:
