@@ -143,4 +143,5 @@ def test_ids_are_equal_exactly_where_tokens_are():
     split = Tokenizer("none").split(pa.array([" ".join(words)], pa.large_string()))
     assert split.vocabulary == list(dict.fromkeys(words))
     assert [split.vocabulary[id_] for id_ in split.words.ids[:300]] == words[:300]
-    assert len({*zip(words, split.words.ids.tolist(), strict=True)}) == len(set(words))
+    for ids in (split.words.ids, split.words_within(np.array([[0, 1]])).ids):
+        assert len({*zip(words, ids.tolist(), strict=True)}) == len(set(words)) == len(set(ids))

@@ -52,7 +52,7 @@ class Bleu(TextMetric):
     def count(self, batch: Batch) -> Ints:
         from workbench.metrics.text.kernels.ngrams import match_ngrams
 
-        pairs = batch.pairs(self.tokenizer.split(batch.texts).words)
+        pairs = batch.word_pairs(self.tokenizer.split(batch.texts))
         made, wanted = pairs.output_lengths, pairs.reference_lengths
         closest = batch.best(lambda: -2 * np.abs(wanted - made) - (wanted > made))
         matches = match_ngrams(pairs, ORDERS, pooled=True)[0][batch.firsts[1:] - 1]

@@ -90,7 +90,7 @@ class Chrf(TextMetric):
         split = self._tokenizer.split(batch.texts)
         counts = _pair_counts(batch.pairs(split.characters()), CHARACTER_ORDERS)
         if self.words:
-            words = _pair_counts(batch.pairs(split.peeled().words), WORD_ORDERS)
+            words = _pair_counts(batch.word_pairs(split.peeled()), WORD_ORDERS)
             counts = np.hstack([counts, words])
         best = batch.best(lambda: _f_score(counts))
         return best, counts[best]

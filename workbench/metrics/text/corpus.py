@@ -17,6 +17,7 @@ from workbench.data.cells import arrow, buffers, cell, whole_array
 from workbench.data.dataset import Dataset
 from workbench.data.recent import Recent
 from workbench.metrics.text.sequences import Pairs, Sequences
+from workbench.metrics.text.split import Split
 
 BATCH_BYTES = 1 << 20
 _LEAST_BATCHES = 8
@@ -54,16 +55,22 @@ class Batch:
     references: Ints
     firsts: Ints
     """Each record's first pair, and at the end the number of pairs."""
+    groups: Ints
+    """Two rows that end in one past the last: each item's first reference, and first output."""
 
     @classmethod
     def of_one(cls, output: str, references: Sequence[str]) -> "Batch":
         """One record. Its references are the first texts and its output is the last."""
         count = len(references)
         texts = as_texts([*references, output])
-        return cls(texts, np.full(count, count), np.arange(count), np.array([0, count]))
+        groups = np.array([[0, count], [count, count + 1]])
+        return cls(texts, np.full(count, count), np.arange(count), groups[0], groups)
 
     def pairs(self, texts: Sequences) -> Pairs:
         return Pairs(texts, self.outputs, self.references)
+
+    def word_pairs(self, split: Split) -> Pairs:
+        return self.pairs(split.words_within(self.groups))
 
     def best(self, merits: Callable[[], Floats | Ints]) -> Ints:
         """Each record's pair with the highest merit, the first on a tie."""
@@ -148,13 +155,17 @@ class Corpus:
         texts = pa.concat_arrays([references, outputs])
         texts = self.rewrite(texts) if self.rewrite else texts
         made = np.arange(len(references), len(texts))
+        groups = np.zeros((2, high - low + 1), np.int64)
+        groups[0] = self.firsts[low : high + 1] - self.firsts[low]
+        np.cumsum(np.bincount(items - low), out=groups[1, 1:])
+        groups[1] += len(references)
         if len(references) == high - low:
-            return Batch(texts, made, items - low, np.arange(len(items) + 1))
+            return Batch(texts, made, items - low, np.arange(len(items) + 1), groups)
         own = self.firsts[items] - self.firsts[low]
         counts = self.firsts[items + 1] - self.firsts[items]
         firsts = np.concatenate([[0], np.cumsum(counts)])
         wanted = np.repeat(own - firsts[:-1], counts) + np.arange(firsts[-1])
-        return Batch(texts, np.repeat(made, counts), wanted, firsts)
+        return Batch(texts, np.repeat(made, counts), wanted, firsts, groups)
 
 
 def _as_slice(records: Ints) -> Ints | slice:

@@ -144,7 +144,7 @@ class Wer(ErrorRate):
         return Marker.of_words(batch, self.tokenizer)
 
     def count(self, batch: Batch) -> Ints:
-        pairs = batch.pairs(self.tokenizer.split(batch.texts).words)
+        pairs = batch.word_pairs(self.tokenizer.split(batch.texts))
         kinds = Script.of(pairs).counts(len(pairs))
         errors = kinds.sum(axis=1)
         best = batch.best(lambda: -errors)

@@ -64,16 +64,17 @@ class Rouge(TextMetric):
         return np.hstack([one.take(_best(batch, one), 0) for one in self._pair_counts(batch)])
 
     def tally(self, counts: Counts) -> Tally:
-        return self._tally_beside(counts, self.example_scores(counts).T, Run(threads=1))
+        return self._scored(counts, Run(threads=1))[0]
 
-    def _tally_beside(self, counts: Counts, scores: Floats, run: Run) -> Tally:
+    def _scored(self, counts: Counts, run: Run) -> tuple[Tally, Floats]:
+        """The records' own scores are the tally's rows, beside a 1 that counts them."""
         rows = np.empty((len(counts), len(_PARTS) + 1))
 
         def work(some: slice) -> None:
-            rows[some, :-1], rows[some, -1] = scores[:, some].T, 1
+            rows[some, :-1], rows[some, -1] = self.example_scores(counts[some]), 1
 
         run.map(work, blocks(len(counts)))
-        return Tally(rows, _means)
+        return Tally(rows, _means), rows[:, :-1].T
 
     def example_scores(self, counts: Counts) -> Floats:
         return _scores(self._own(counts))
@@ -118,7 +119,8 @@ class Rouge(TextMetric):
             words, lines = self._lines(batch)
             pairs = batch.pairs(words)
             return [_beside_lengths(_summary_hits(pairs, lines), pairs)]
-        pairs = batch.pairs(self._tokenizer.words(self._tokenizer.split(batch.texts)))
+        split = self._tokenizer.split(batch.texts)
+        pairs = batch.pairs(self._tokenizer.words(split)) if self.stem else batch.word_pairs(split)
         single, double = match_ngrams(pairs, 2)[0].T
         return [
             _beside_lengths(single, pairs),

@@ -43,6 +43,15 @@ class Split:
     def words(self) -> Sequences:
         return Sequences(self._numbered[0], self.starts)
 
+    def words_within(self, groups: Ints) -> Sequences:
+        """As `words` but quicker, where texts are compared only within `Batch.groups`."""
+        from workbench.metrics.text.kernels.numbering import number_in_groups
+
+        stretches = self.starts.take(groups)
+        return Sequences(
+            number_in_groups(self.letters, self.begins, self.ends, stretches), self.starts
+        )
+
     @property
     def vocabulary(self) -> list[str]:
         """The spelling of each id of `words`."""

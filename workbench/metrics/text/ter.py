@@ -44,7 +44,7 @@ class Ter(TextMetric):
     def count(self, batch: Batch) -> Ints:
         from workbench.metrics.text.kernels.edits import count_edits
 
-        pairs = batch.pairs(_TOKENIZER.split(batch.texts).words)
+        pairs = batch.word_pairs(_TOKENIZER.split(batch.texts))
         edits = count_edits(pairs)[0]
         words = np.add.reduceat(pairs.reference_lengths, batch.firsts[:-1])
         return np.column_stack(

@@ -101,23 +101,20 @@ class TextMetric(ABC):
         key = (dataset.fingerprint, self.counter, "counts", _COUNTS_VERSION)
         return run.cached(key, lambda inner: self.counts(Corpus.of(dataset), inner), lasting=True)
 
-    def _tally_beside(self, counts: Counts, scores: Floats, run: Run) -> Tally:
-        """`tally`, for a metric that can use the records' own scores: (measures, records)."""
-        return self.tally(counts)
-
-    def prepare(self, dataset: Dataset, run: Run) -> Prepared:
-        counts = self.kept_counts(dataset, run)
+    def _scored(self, counts: Counts, run: Run) -> tuple[Tally, Floats]:
+        """The tally, and the records' own scores: (measures, records)."""
         scores = np.empty((len(self.columns), len(counts)))
 
         def work(some: slice) -> None:
             scores[:, some] = self.example_scores(counts[some]).T
 
-        run.part(1, 1).map(work, blocks(len(counts)))
-        return Prepared(
-            self.measures(Corpus.of(dataset).references_each),
-            self._tally_beside(counts, scores, run.part(1, 1)),
-            dict(zip(self.columns, scores, strict=True)),
-        )
+        run.map(work, blocks(len(counts)))
+        return self.tally(counts), scores
+
+    def prepare(self, dataset: Dataset, run: Run) -> Prepared:
+        tally, scores = self._scored(self.kept_counts(dataset, run), run.part(1, 1))
+        measures = self.measures(Corpus.of(dataset).references_each)
+        return Prepared(measures, tally, dict(zip(self.columns, scores, strict=True)))
 
 
 def blocks(records: int) -> list[slice]:
