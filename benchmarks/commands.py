@@ -4,6 +4,7 @@ import json
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +14,21 @@ from benchmarks.timing import Finding, Limit, Race, Skipped
 from workbench.core.run import usable_cores
 
 _ROUGE = ("rouge1_f1", "rouge2_f1", "rougeL_f1")
-_REPEATS = 3
+_REPEATS = 5
 _TIMED = """
-import json, sys, time
+import json, numpy, sys, time
 {setup}
 work(sys.argv[1])
+numpy.ones(1 << 27)
 clock, cpu = time.perf_counter(), time.process_time()
 value = work(sys.argv[2])
 print(json.dumps([time.perf_counter() - clock, time.process_time() - cpu, value]))
 """
-"""Times a large file after a tiny one, so that neither side's start-up is counted."""
+"""Times a large file after a tiny one, so that neither side's start-up is counted.
+
+Each side first fills and frees 1 GB. A virtual machine's host takes back memory that has been free
+for two seconds, which would otherwise favour the side that starts sooner after the other ends.
+"""
 _PARSE = """
 import pyarrow.csv as csv
 work = lambda path: len(csv.read_csv(path, csv.ReadOptions(use_threads=False)))
@@ -100,5 +106,8 @@ def _from_csv(folder: Path, rows: int) -> Iterator[Finding]:
         yield Skipped("two cores against one", "a process cannot be given two cores here")
         return
     shared, cpu, again = on_two
-    note = f"on the clock; {cpu:.1f} CPU s"
+    # A virtual machine's two cores may be one real core, and then no program is twice as fast.
+    with ThreadPoolExecutor(2) as pool:
+        both = max(one[0] for one in pool.map(once, [_SCORE] * 2, [2] * 2))
+    note = f"on the clock; {cpu:.1f} CPU s; two whole jobs at once gain {2 * clock / both:.2f}"
     yield Race("the same job on two cores", "one core", shared, clock, again == values, 1.6, note)

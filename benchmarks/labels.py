@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.metrics import classification_report, confusion_matrix
 
 import workbench
-from benchmarks.timing import Race, timed
+from benchmarks.timing import Race, in_turn
 from workbench.analyses.estimates import estimate
 from workbench.analyses.tasks.labels.matching import match_labels
 from workbench.analyses.tasks.task import ScoreOptions
@@ -31,14 +31,14 @@ def run(scale: float) -> Iterator[Race]:
     frame = _framed(*lists)
 
     # Lists are the input that scikit-learn is quickest on.
-    peer_time, (peer_f1, peer_cells) = timed(partial(_theirs, *lists), repeats=3)
     jobs = (
         (f"report and matrix, {size:,} labels in lists", partial(_metrics, *lists), 30),
         ("all of workbench.score, from a DataFrame", partial(_score, frame), None),
         ("the same, with pandas making that from lists", lambda: _score(_framed(*lists)), None),
     )
     for job, work, target in jobs:
-        time, (f1, cells) = timed(work, repeats=3)
+        f1, cells = work()
+        time, peer_time, (peer_f1, peer_cells) = in_turn(work, partial(_theirs, *lists), 3)
         equal = cells == peer_cells and abs(f1 - peer_f1) < 1e-9
         note = "ours with intervals, the peer without"
         yield Race(job, "scikit-learn", time, peer_time, equal, target, note)

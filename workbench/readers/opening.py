@@ -79,9 +79,9 @@ def checked(table: Table) -> Table:
     COLUMNS.check(table.cells.num_columns, file=path)
     for name, column in zip(table.cells.column_names, table.cells.columns, strict=True):
         if column.nbytes > TEXT_LENGTH.most * MEGABYTE and not is_list(column) and name[0] != "_":
-            sizes = pc.binary_length(column).fill_null(0).to_numpy()
-            if sizes.max() > TEXT_LENGTH.most * MEGABYTE:
-                line = table.line(int(sizes.argmax()))
+            sizes = pc.binary_length(column)
+            if (pc.max(sizes).as_py() or 0) > TEXT_LENGTH.most * MEGABYTE:
+                line = table.line(int(sizes.fill_null(0).to_numpy().argmax()))
                 raise TEXT_LENGTH.refusal(file=path, line=line, column=name)
     return table
 

@@ -106,7 +106,7 @@ def _pieces(text: memoryview, quoting: bool) -> Iterator[memoryview]:
 def _read(text: memoryview, delimiter: str, width: int, quoting: bool) -> Rows | None:
     """The columns, and the lines that each row takes."""
     quotes = np.flatnonzero(np.frombuffer(text, np.uint8) == _QUOTE) if quoting else np.arange(0)
-    if count_of(b"\r", text) or not _follows_rfc(text, quotes, delimiter):
+    if re.search(b"\r", text) or not _follows_rfc(text, quotes, delimiter):
         return None
     names = [str(place) for place in range(width)]
     stream: Any = pa.BufferReader(pa.py_buffer(text))

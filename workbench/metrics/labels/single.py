@@ -57,10 +57,9 @@ class Coded:
     def pairs(self) -> NDArray[np.integer]:
         """Each record's place in a square matrix whose first row and column are for no label."""
         width = len(self.labels) + 1
-        pairs = self.reference * width
-        pairs += self.prediction
-        pairs += width + 1
-        return pairs.astype(np.min_scalar_type(-width * width))
+        kind = np.min_scalar_type(-width * width)
+        true, predicted = self.reference.astype(kind), self.prediction.astype(kind)
+        return np.asarray((true + 1) * width + (predicted + 1))
 
     def sizes(self, codes: Ints) -> Ints:
         """How often each label is among `codes`."""
@@ -92,7 +91,7 @@ def _numbered(keys: Ints, room: int) -> tuple[Ints, Ints]:
         cells, codes = np.unique(keys, return_inverse=True)
         return codes, cells
     filled = np.bincount(keys, minlength=room) > 0
-    return (np.cumsum(filled) - 1)[keys], np.flatnonzero(filled)
+    return (np.cumsum(filled) - 1).take(keys), np.flatnonzero(filled)
 
 
 @dataclass(frozen=True)

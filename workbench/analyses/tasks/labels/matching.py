@@ -57,7 +57,7 @@ def match_labels(
     places = {label: at for at, label in enumerate(labels)}
 
     def recoded(found: Sequence[str], codes: Ints) -> Ints:
-        return np.array([*(places.get(label, -1) for label in found), -1])[codes]
+        return np.array([*(places.get(label, -1) for label in found), -1]).take(codes)
 
     codes = recoded(true, reference_codes), recoded(predicted, prediction_codes)
     return Matched(labels, len(classes), *codes, named)
@@ -66,7 +66,7 @@ def match_labels(
 def distinct(values: Any) -> tuple[list[str], Ints]:
     """The different texts of an Arrow array, and each cell's place among them or -1."""
     coded = pc.dictionary_encode(values.cast(pa.large_string()))
-    return coded.dictionary.to_pylist(), np.asarray(coded.indices.fill_null(-1))
+    return coded.dictionary.to_pylist(), np.asarray(coded.indices.fill_null(-1) if coded.null_count else coded.indices)
 
 
 def renamed(
