@@ -1,6 +1,7 @@
 """The program's entry point. It imports Qt only once it has ruled out a command."""
 
 import argparse
+import atexit
 import gc
 import os
 import re
@@ -22,9 +23,7 @@ _ALL_COMMANDS = {**COMMANDS, "review": REVIEW}
 def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
     if words and words[0] in _ALL_COMMANDS:
-        from workbench.cli.main import main as run_command
-
-        return run_command(words)
+        return _run_command(words)
     arguments = _parser().parse_intermixed_args(words)
     try:
         if arguments.desktop_entry:
@@ -34,6 +33,16 @@ def main(words: Sequence[str] | None = None) -> int:
     except Refusal as refusal:
         print(f"{PROGRAM}: {refusal}", file=sys.stderr)
         return 2
+
+
+def _run_command(words: Sequence[str]) -> int:
+    # The libraries' objects are no garbage. Searching them as they load, and again on the way out,
+    # would take a quarter of a small command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    from workbench.cli.main import main as run_command
+
+    return run_command(words)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from workbench.core.arrays import Floats, Ints
+from workbench.core.arrays import Bools, Floats, Ints
 from workbench.core.run import Run
 from workbench.stats.tally import Finish, Matrix, Narrowing, Tally
 
@@ -137,7 +137,7 @@ def _drawn(
 def _merged(tallies: Sequence[Tally]) -> Pool | None:
     """One unit of each kind that the tallies' codes tell apart, if the kinds are few."""
     size = len(tallies[0])
-    joint, firsts = np.zeros(0, np.int64), np.zeros(0, np.int64)
+    joint = counts = np.zeros(0, np.int64)
     for tally in tallies:
         if tally.codes is None or not tally.repeats:
             return None
@@ -146,14 +146,21 @@ def _merged(tallies: Sequence[Tally]) -> Pool | None:
             if len(joint)
             else tally.codes
         )
-        firsts = np.full(joint.max() + 1, size)
-        firsts[joint[::-1]] = np.arange(size - 1, -1, -1)
-        firsts = firsts[firsts < size]
-        if len(firsts) * _MULTINOMIAL_COST > size:
+        counts = np.bincount(joint)
+        if np.count_nonzero(counts) * _MULTINOMIAL_COST > size:
             return None
-    firsts.sort()
-    counts = np.bincount(joint)[joint[firsts]]
-    return Pool(counts, tuple(_matrix(tally.take(firsts)) for tally in tallies))
+    firsts = _firsts(joint, counts > 0)
+    return Pool(counts[joint[firsts]], tuple(_matrix(tally.take(firsts)) for tally in tallies))
+
+
+def _firsts(kinds: Ints, present: Bools) -> Ints:
+    """Where each kind that is `present` first stands, rising. Mostly all are near the start."""
+    firsts = np.full(len(present), -1)
+    for end in (min(_CACHED_NUMBERS, len(kinds)), len(kinds)):
+        firsts[kinds[:end][::-1]] = np.arange(end - 1, -1, -1)
+        if firsts[present].min(initial=0) >= 0:
+            break
+    return np.sort(firsts[present])
 
 
 def _unmerged(tallies: Sequence[Tally], seed: int) -> Pool:
