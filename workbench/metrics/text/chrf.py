@@ -87,9 +87,10 @@ class Chrf(TextMetric):
 
     def _against_best(self, batch: Batch) -> tuple[Ints, Ints]:
         """Each record's pair with the best score, and its counts."""
-        split = self._tokenizer.split(batch.texts)
-        counts = _pair_counts(batch.pairs(split.characters()), CHARACTER_ORDERS)
+        characters = self._tokenizer.characters(batch.texts)
+        counts = _pair_counts(batch.pairs(characters), CHARACTER_ORDERS)
         if self.words:
+            split = self._tokenizer.split(batch.texts)
             words = _pair_counts(batch.word_pairs(split.peeled()), WORD_ORDERS)
             counts = np.hstack([counts, words])
         best = batch.best(lambda: _f_score(counts))

@@ -16,7 +16,6 @@ from workbench.metrics.text.alignment import Script, edit_lists, within_limit, w
 from workbench.metrics.text.characters import PART_BITS, POINT, character_table
 from workbench.metrics.text.corpus import Batch, Corpus, as_texts
 from workbench.metrics.text.marks import MOST_MARKS, Marker, Marks
-from workbench.metrics.text.sequences import Sequences
 from workbench.metrics.text.split import Split
 from workbench.metrics.text.text_metric import Counts, TextMetric, Working
 from workbench.metrics.text.tokenizers import Tokenizer
@@ -40,15 +39,10 @@ class Spoken(Tokenizer):
     """Words between white space. With `lowercase`, punctuation is deleted as well."""
 
     name: str = "none"
-    spaced: bool = False
-    """Whether one space between two words counts among the characters."""
 
     def split(self, texts: Any) -> Split:
         split = super().split(texts)
         return split.without(_unspoken(split)) if self.lowercase else split
-
-    def characters(self, split: Split) -> Sequences:
-        return split.characters(spaced=self.spaced)
 
     def origins(self, text: str) -> Ints:
         bounds, split = super().origins(text), super().split(as_texts([text]))
@@ -62,7 +56,7 @@ class Spoken(Tokenizer):
 
 
 def _unspoken(split: Split) -> Bools:
-    entries = character_table("intl", False).take(split.characters().ids)
+    entries = character_table("intl", False).take(split.characters.ids)
     return np.asarray(entries % (1 << PART_BITS) == POINT)
 
 

@@ -51,7 +51,7 @@ class Marker:
 
     @classmethod
     def of_characters(cls, batch: Batch, tokenizer: Tokenizer) -> "Marker":
-        characters = tokenizer.characters(tokenizer.split(batch.texts))
+        characters = tokenizer.characters(batch.texts)
         return cls(batch, tokenizer, characters, np.arange(len(characters.ids) + 1))
 
     @property

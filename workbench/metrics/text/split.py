@@ -12,6 +12,8 @@ from workbench.metrics.text.characters import BLANK, Codes
 from workbench.metrics.text.sequences import Sequences
 
 _PUNCTUATION = np.isin(np.arange(256), list(string.punctuation.encode()))
+_LONGER_FROM = (0xC0, 0xE0, 0xF0)
+"""The first bytes from which a character takes two, three and four."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,16 +29,17 @@ class Split:
     starts: Ints
     """Each text's first token, and at the end their number."""
 
-    def characters(self, *, spaced: bool = False) -> Sequences:
-        """The tokens' code points. With `spaced`, one space stays between two words."""
+    @property
+    def characters(self) -> Sequences:
+        """The tokens' code points."""
         from workbench.metrics.text.kernels.splitting import characters
 
-        return Sequences(*characters(self.letters, self.offsets, spaced))
+        return characters(self.letters, self.offsets, spaced=False)
 
     @property
     def cuts(self) -> Ints:
         """Each token's first place in `characters`, and at the end their number."""
-        before = np.append(0, np.cumsum(self._opens_character & (self.letters != BLANK)))
+        before = np.append(0, np.cumsum(self._opens_character))
         return np.append(before[self.begins], before[-1])
 
     @property
@@ -71,18 +74,19 @@ class Split:
 
     def without(self, dropped: Bools) -> "Split":
         """Without these of its `characters`, and without the tokens that have none left."""
-        opens = np.flatnonzero(self._opens_character)
-        gone = np.flatnonzero(self.letters.take(opens) != BLANK)[dropped]
-        sizes = opens[gone + 1] - opens[gone]
-        places = np.repeat(opens[gone + 1] - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
-        begins, ends = (
-            bounds - np.searchsorted(places, bounds).astype(np.uint32)
-            for bounds in (self.begins, self.ends)
+        firsts = np.flatnonzero(self._opens_character)[dropped]
+        sizes = 1 + np.digitize(self.letters[firsts], _LONGER_FROM)
+        places = np.repeat(firsts + sizes - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+        # How many bytes are dropped before each.
+        gone = np.repeat(
+            np.arange(len(places) + 1, dtype=np.uint32),
+            np.diff(places, prepend=-1, append=len(self.letters) - 1),
         )
+        begins, ends = (bounds - gone.take(bounds) for bounds in (self.begins, self.ends))
         left = np.flatnonzero(ends > begins)
         return Split(
             np.delete(self.letters, places),
-            self.offsets - np.searchsorted(places, self.offsets),
+            self.offsets - gone.take(self.offsets),
             begins[left],
             ends[left],
             np.searchsorted(left, self.starts),
@@ -90,7 +94,7 @@ class Split:
 
     @property
     def _opens_character(self) -> Bools:
-        return np.asarray(self.letters & 0xC0 != 0x80)
+        return np.asarray((self.letters & 0xC0 != 0x80) & (self.letters != BLANK))
 
     @cached_property
     def _numbered(self) -> tuple[Codes, Codes]:

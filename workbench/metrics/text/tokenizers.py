@@ -1,7 +1,7 @@
 """sacreBLEU's tokenizers and ROUGE's words, over columns of Arrow text."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,8 @@ class Tokenizer:
     name: str = "13a"
     lowercase: bool = False
     stem: bool = False
+    spaced: bool = field(default=False, repr=False)
+    """Whether one space between two words counts among the `characters`."""
 
     @property
     def signature(self) -> str:
@@ -73,9 +75,14 @@ class Tokenizer:
             return words
         return Sequences(_renumbered(self._spellings(split))[0][words.ids], words.starts)
 
-    def characters(self, split: Split) -> Sequences:
-        """A split's symbols, which `origins` finds in the text."""
-        return split.characters()
+    def characters(self, texts: Any) -> Sequences:
+        """The symbols of the texts' split, which `origins` finds in a text."""
+        from workbench.metrics.text.kernels.splitting import characters
+
+        if self.name == "none" and not self.lowercase:
+            return characters(*buffers(texts), self.spaced)
+        split = self.split(texts)
+        return characters(split.letters, split.offsets, self.spaced)
 
     def tokens(self, texts: Any, run: Run) -> Tokens:
         """A whole column (a list, or an Arrow array, in which null is empty text), on all cores."""

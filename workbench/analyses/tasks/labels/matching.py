@@ -66,7 +66,9 @@ def match_labels(
 def distinct(values: Any) -> tuple[list[str], Ints]:
     """The different texts of an Arrow array, and each cell's place among them or -1."""
     coded = pc.dictionary_encode(values.cast(pa.large_string()))
-    return coded.dictionary.to_pylist(), np.asarray(coded.indices.fill_null(-1) if coded.null_count else coded.indices)
+    return coded.dictionary.to_pylist(), np.asarray(
+        coded.indices.fill_null(-1) if coded.null_count else coded.indices
+    )
 
 
 def renamed(

@@ -19,6 +19,7 @@ from workbench.metrics.text.characters import (
     POINT,
     SPACE,
     Codes,
+    character_table,
 )
 from workbench.metrics.text.compiling import helper, kernel
 from workbench.metrics.text.kernels.bits import (
@@ -32,6 +33,7 @@ from workbench.metrics.text.kernels.bits import (
 )
 from workbench.metrics.text.kernels.numbering import KEY_BYTES
 from workbench.metrics.text.kernels.scratch import empty
+from workbench.metrics.text.sequences import Sequences
 from workbench.metrics.text.split import Split
 
 _PART = (1 << PART_BITS) - 1
@@ -58,11 +60,14 @@ def split(data: Bytes, offsets: Ints, table: Codes, mteval: bool) -> tuple[Split
     return Split(letters, offsets, begins[:count], ends[:count], starts), doubtful[:doubts]
 
 
-def characters(letters: Bytes, offsets: Ints, spaced: bool) -> tuple[Codes, Ints]:
-    """The code points but for blanks, and each text's first. `spaced` keeps one between words."""
-    symbols, starts = empty(len(letters), np.uint32), np.empty(len(offsets), np.int64)
-    _characters(letters, offsets, spaced, symbols, starts)
-    return symbols[: starts[-1]], starts
+def characters(data: Bytes, offsets: Ints, spaced: bool) -> Sequences:
+    """The code points but for white space. With `spaced`, one space stays between two words."""
+    symbols, starts = empty(len(data) + 1, np.uint32), np.empty(len(offsets), np.int64)
+    # Numba would compile the kernel again for an array that can be written to.
+    data = data.view()
+    data.flags.writeable = False
+    _characters(data, offsets, character_table("none", False), spaced, symbols, starts)
+    return Sequences(symbols[: starts[-1]], starts)
 
 
 @kernel
@@ -207,16 +212,18 @@ def _look_up(
 
 
 @kernel
-def _characters(letters: Bytes, offsets: Ints, spaced: bool, symbols: Codes, starts: Ints) -> None:
+def _characters(
+    data: Bytes, offsets: Ints, table: Codes, spaced: bool, symbols: Codes, starts: Ints
+) -> None:
     size = 0
     for text in range(len(offsets) - 1):
         starts[text] = size
         at, end, solid = offsets[text], offsets[text + 1], False
         while at < end:
-            code, at = _decoded(letters, at, end)
+            code, at = _decoded(data, at, end)
+            parted, solid = solid & spaced, table[np.uint64(code)] & _PART != SPACE
             # Always writing and only sometimes advancing avoids a branch at every word's end.
-            symbols[np.uint64(size)] = code
-            size += (code != BLANK) | (solid & spaced)
-            solid = code != BLANK
+            symbols[np.uint64(size)] = code if solid else BLANK
+            size += solid | parted
         size -= spaced and not solid and size > starts[text]
     starts[len(offsets) - 1] = size
