@@ -1,5 +1,6 @@
 """Columns as Arrow arrays, and single cells as Python values."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,10 @@ from numpy.typing import NDArray
 
 from workbench.core.arrays import Bools, Ints
 from workbench.core.frames import pd
+from workbench.core.run import Run
 from workbench.data.rules import NUMBER
+
+_COPIED_AT_ONCE = 1 << 23
 
 
 def arrow(column: "pd.Series[Any]") -> Any:
@@ -34,6 +38,28 @@ def buffers(texts: Any) -> tuple[NDArray[np.uint8], Ints]:
     content = np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]]
     content.flags.writeable = False
     return content, offsets - offsets[0]
+
+
+def concatenated(pieces: Sequence[Any], run: Run) -> Any:
+    """As `pa.concat_arrays`. Much text is copied on all cores, and that can be cancelled."""
+    if pieces[0].type != pa.large_string() or sum(one.nbytes for one in pieces) < _COPIED_AT_ONCE:
+        return pa.concat_arrays(pieces)
+    parts = list(map(buffers, pieces))
+    starts = np.cumsum([0, *(len(data) for data, _ in parts)])
+    whole = np.empty(starts[-1], np.uint8)
+    copies = [
+        (
+            whole[start : start + len(data)][at : at + _COPIED_AT_ONCE],
+            data[at : at + _COPIED_AT_ONCE],
+        )
+        for start, (data, _) in zip(starts, parts, strict=False)
+        for at in range(0, len(data), _COPIED_AT_ONCE)
+    ]
+    run.silent().map(lambda pair: np.copyto(*pair), copies)
+    ends = (offsets[1:] + start for start, (_, offsets) in zip(starts, parts, strict=False))
+    known = pa.concat_arrays([one.is_valid() for one in pieces])
+    arrays: Any = [known.buffers()[1], *map(pa.py_buffer, (np.concatenate([[0], *ends]), whole))]
+    return pa.Array.from_buffers(pa.large_string(), len(known), arrays)
 
 
 def first_bytes(texts: Any) -> NDArray[np.int8]:

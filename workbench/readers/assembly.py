@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from workbench.core.arrays import Ints
 from workbench.core.frames import pd
-from workbench.data.cells import arrow, is_list, is_numeric, series, whole_array
+from workbench.core.run import Run
+from workbench.data.cells import arrow, concatenated, is_list, is_numeric, series, whole_array
 from workbench.data.dataset import Dataset, System
 from workbench.readers.columns import as_text
 from workbench.readers.flatten import TEXT
@@ -87,7 +88,9 @@ def _by_path(name: str, paths: Sequence[PurePath]) -> list[str]:
     return ["/".join([*lead, file]) for lead, file in zip(leads, files, strict=True)]
 
 
-def joined_columns(parts: Sequence[Mapping[str, Any]], sizes: Sequence[int]) -> dict[str, Any]:
+def joined_columns(
+    parts: Sequence[Mapping[str, Any]], sizes: Sequence[int], run: Run | None = None
+) -> dict[str, Any]:
     """The columns of several tables end to end, null where a table lacks one."""
     joined = {}
     for name in dict.fromkeys(name for part in parts for name in part):
@@ -98,7 +101,7 @@ def joined_columns(parts: Sequence[Mapping[str, Any]], sizes: Sequence[int]) -> 
             arrays[place] if place in arrays else pa.nulls(size, kind)
             for place, size in enumerate(sizes)
         ]
-        joined[name] = pieces[0] if len(pieces) == 1 else pa.concat_arrays(pieces)
+        joined[name] = pieces[0] if len(pieces) == 1 else concatenated(pieces, run or Run())
     return joined
 
 

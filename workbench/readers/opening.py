@@ -59,7 +59,7 @@ def read_member(file: SourceFile, kind: str, run: Run) -> list[Table]:
         if claimant is not None and claimant.read_folder is not None:
             tables = claimant.read_folder(file, kind, run)
         else:
-            raw = RawFile(file, kind)
+            raw = RawFile(file, kind, run)
             run.check()
             _check_content(raw)
             run.check()

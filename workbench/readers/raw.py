@@ -1,6 +1,7 @@
 """A file that is opened but not yet understood, and what a format is."""
 
 import hashlib
+import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -23,13 +24,13 @@ from workbench.readers.table import Table
 
 HEAD_BYTES = 1 << 16
 DELIMITERS = ",;\t"
-_WORTH_A_THREAD = 1 << 22
+_WORTH_A_THREAD = _READ_AT_ONCE = 1 << 22
 
 
 class RawFile:
     """A file's content. Each form of it is made when first asked for, and then kept."""
 
-    def __init__(self, file: SourceFile, kind: str = "") -> None:
+    def __init__(self, file: SourceFile, kind: str = "", run: Run | None = None) -> None:
         self.file = file
         self.kind = kind
         """The kind of dataset that was asked for, if any."""
@@ -38,7 +39,7 @@ class RawFile:
         self.stem = PurePath(self.name).stem
         self.suffix = PurePath(self.name).suffix.lower()
         self.warnings: list[str] = []
-        stored = self._stored()
+        stored = self._stored(run or Run())
         self._hashed = meanwhile(partial(hashlib.sha256, stored), len(stored) > _WORTH_A_THREAD)
         self.data = gunzipped(stored, file.path) if stored.startswith(GZIP_MAGIC) else stored
 
@@ -46,14 +47,17 @@ class RawFile:
     def origin(self) -> Origin:
         return Origin(self.file.path, self._hashed().hexdigest())
 
-    def _stored(self) -> bytes:
+    def _stored(self, run: Run) -> bytes:
         if self.file.text is not None:
             return self.file.text.encode("utf-8", "replace")
         most = FILE_SIZE.most * MEGABYTE
         try:
-            FILE_SIZE.check(self.path.stat().st_size / MEGABYTE, file=self.file.path)
+            size = self.path.stat().st_size
+            FILE_SIZE.check(size / MEGABYTE, file=self.file.path)
             with self.path.open("rb") as stream:
-                stored = stream.read() if self.path.is_file() else stream.read(most + 1)
+                stored = (
+                    _content(stream, size, run) if self.path.is_file() else stream.read(most + 1)
+                )
         except FileNotFoundError:
             raise self.refusal("there is no such file", remedy="Check its path.") from None
         except (OSError, ValueError) as error:
@@ -159,6 +163,17 @@ class Format:
     """Reads a claimed folder, given the kind that was asked for."""
     stands_for: Callable[[Path], Sequence[Path]] | None = None
     """The files to read in place of one that, by its name, only describes them."""
+
+
+def _content(stream: io.BufferedReader, size: int, run: Run) -> bytes:
+    """A piece at a time, so that a slow disk can be cancelled. The file may differ from `size`."""
+    content, filled = io.BytesIO(bytes(size)), 0
+    with content.getbuffer() as room:
+        while count := stream.readinto(room[filled : filled + _READ_AT_ONCE]):
+            filled += count
+            run.check()
+    content.truncate(filled)
+    return content.getvalue() + stream.read()
 
 
 def unpacked_name(path: str) -> str:

@@ -105,9 +105,10 @@ def ranking_tally(
     edges = [0]
     rankings: list[list[tuple[_Side, _Side]]] = [[] for _ in sets]
     for column in range(scores.shape[1]):
-        for at, _ in (run or Run()).steps(range(len(sets))):
+        for at, step in (run or Run()).steps(range(len(sets))):
             units = sets[at][known[sets[at], column]]
             units = units[np.argsort(-scores[units, column])]
+            step.check()
             places[units, column] = levels = _levels(scores[units, column], positive[units, column])
             if len(sets[at]) >= LEAST_FOR_SHORTCUT:
                 rankings[at].append(_sides(units, levels, positive[units, column]))

@@ -15,7 +15,7 @@ from workbench.analyses.tasks.generation import tokenizer_for
 from workbench.core.cache import Cache
 from workbench.core.run import Run
 from workbench.core.words import quoted
-from workbench.data.cells import arrow, is_list, series
+from workbench.data.cells import arrow, concatenated, is_list, series
 from workbench.data.dataset import Dataset
 from workbench.metrics.metric import Metric, Prepared
 from workbench.metrics.text.bleu import Bleu
@@ -161,7 +161,7 @@ def _rewritten(column: Any, rewrite: Callable[[Any], Any], run: Run) -> Any:
     texts = cells.flatten() if is_list(cells) else cells
     starts = range(0, max(len(texts), 1), _REWRITTEN_AT_ONCE)
     pieces = [texts[start : start + _REWRITTEN_AT_ONCE] for start in starts]
-    texts = pa.concat_arrays(run.silent().map(rewrite, pieces))
+    texts = concatenated(run.silent().map(rewrite, pieces), run)
     if not is_list(cells):
         return series(texts)
     offsets = np.concatenate([[0], np.cumsum(pc.list_value_length(cells).fill_null(0))])

@@ -81,12 +81,15 @@ class Classification(Task):
         [matrix] = confusions(scored, [focus.system])
         if not matrix.classes:
             return Views()
+        run.check()
         matrix = in_chosen_order(matrix, options.class_order, decided.positive)
+        run.check()
         title = focus.titled("Confusion matrix")
         charts = {"confusion": confusion_chart(matrix, options, title, owns=focus.owns)}
         charts |= probability_charts(scored, decided, run) or {
             "distribution": sizes_chart(focus, matrix)
         }
+        run.check()
         grids = {"classes": _classes_grid(focus, results, run)}
         if not decided.two_labels:
             pairs = partial(pairs_grid, focus, matrix)

@@ -213,7 +213,7 @@ def _columns(
 ) -> Columns:
     sizes = [len(block.sheet) for block in blocks]
     item_of = np.concatenate([block.places for block in blocks])
-    records = joined_columns([{"system": b.systems, **b.own} for b in blocks], sizes)
+    records = joined_columns([{"system": b.systems, **b.own} for b in blocks], sizes, run)
     if "prediction" not in records and "reference" in own:
         records["prediction"] = pa.nulls(len(item_of), TEXT)
     columns = Columns(own, records, item_of, items.size)
@@ -243,7 +243,7 @@ def _share_out(columns: Columns, blocks: Sequence[Block], run: Run) -> None:
     for block, found in zip(blocks, others, strict=True):
         if "input" in block.sheet.roles and "variant" in block.own:
             found["variant input"] = as_text(cells(block.sheet.table, block.sheet.column("input")))
-    for name, values in joined_columns(others, sizes).items():
+    for name, values in joined_columns(others, sizes, run).items():
         run.check()
         held = np.repeat([name in found for found in others], sizes)
         firsts = first_rows(np.where(held, columns.item_of, -1), columns.size)

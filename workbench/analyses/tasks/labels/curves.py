@@ -126,6 +126,7 @@ def probability_charts(scored: Scored, decided: Decided, run: Run) -> dict[str, 
     series = _series(focus, ranked, run)
     curves = series if ranked == calibrated else _series(focus, calibrated, run)
     subject = _subject(ranked, focus)
+    run.check()
     charts = {
         "roc": _roc(focus, series, subject, decided.threshold),
         "pr": _precision_recall(focus, series, subject, decided.threshold),
