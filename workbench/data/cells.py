@@ -58,8 +58,8 @@ def concatenated(pieces: Sequence[Any], run: Run) -> Any:
     run.silent().map(lambda pair: np.copyto(*pair), copies)
     ends = (offsets[1:] + start for start, (_, offsets) in zip(starts, parts, strict=False))
     known = pa.concat_arrays([one.is_valid() for one in pieces])
-    arrays: Any = [known.buffers()[1], *map(pa.py_buffer, (np.concatenate([[0], *ends]), whole))]
-    return pa.Array.from_buffers(pa.large_string(), len(known), arrays)
+    arrays: Any = (known.buffers()[1], np.concatenate([[0], *ends]), whole)
+    return pa.Array.from_buffers(pa.large_string(), len(known), list(map(pa.py_buffer, arrays)))
 
 
 def first_bytes(texts: Any) -> NDArray[np.int8]:

@@ -64,6 +64,7 @@ def read_member(file: SourceFile, kind: str, run: Run) -> list[Table]:
             _check_content(raw)
             run.check()
             tables = next(one for one in _formats() if one.recognises(raw)).read(raw, run)
+        run.check()
         return [checked(_with_members(replace(table, file=file))) for table in tables]
     except Refusal as refusal:
         refusal.file = refusal.file or file.path

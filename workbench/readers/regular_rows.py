@@ -51,7 +51,9 @@ def regular_rows(
                 heights.append(part[1])
                 left -= size
                 run.progress(1 - left / max(len(text), 1))
-        return [column.whole() for column in columns], np.concatenate(heights)
+        return [column.whole() for column, _ in run.part(1, 1).steps(columns)], np.concatenate(
+            heights
+        )
 
     read = partial(_read, delimiter=delimiter, width=width, quoting=quoting)
     found = joined(_pieces(text, quoting))
