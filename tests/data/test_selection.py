@@ -94,6 +94,9 @@ def test_an_example_is_picked_with_every_output_unless_a_run_is_named(dataset):
         ("bleu 10", "character 6"),
         ('input = "open', "never closes"),
         ("(bleu < 1", "expected “\\)”"),
+        ('key in (1, "a", )', "expected a value at character 17"),
+        ('key in (1, "a", 2 3)', "expected “\\)” at character 19"),
+        ('key in (1, 2, "open', "quote at character 15 never closes"),
         ("blue < 1", "no column “blue”.*“bleu”"),
         ("bleu[newest] < 1", "no system “newest”"),
         ("bleu < low", "cannot be compared with “low”"),
@@ -129,6 +132,17 @@ def test_any_selection_is_read_back_from_its_text():
     for _ in range(500):
         selection = Selection(tuple(random_rule(draw, 2) for _ in range(draw.randint(0, 3))))
         assert Selection.parse(str(selection)) == selection
+
+
+def test_a_long_list_is_read_back_from_its_text_and_as_typed_without_spaces():
+    draw = random.Random(2)
+    pieces = ["", "7", "007", "-2", "1.5", '"', '", "', ", ", " in (", ")", "'", "é"]
+    for _ in range(200):
+        values = tuple("".join(draw.choices(pieces, k=2)) for _ in range(draw.randint(1, 40)))
+        selection = Selection((OneOf(Column("key"), values), Search(" in (1, 2, 3)")))
+        assert Selection.parse(str(selection)) == selection
+        typed = ",".join('"' + value.replace('"', '""') + '"' for value in values)
+        assert Selection.parse(f"key in ({typed})").rules == selection.rules[:1]
 
 
 def test_any_typed_text_gives_a_mask_or_a_refusal(dataset):

@@ -28,8 +28,11 @@ _DEEPEST = 50
 _OPERATORS = {"==": "=", "≠": "!=", "≤": "<=", "≥": ">="} | {
     same: same for same in ("=", "!=", "<", "<=", ">", ">=", "~", "contains")
 }
+_LISTED = re.compile(r'"((?:[^"]|"")*+)", |([0-9]+), ')
+"""A value as `spelled` lists it. A click can list thousands, so a run of them is one token."""
 _TOKEN = re.compile(
-    r"""(?P<text>"(?:[^"]|"")*+"|'(?:[^']|'')*+'|“[^”]*”)
+    r"""(?P<listed>(?<=[ ]in[ ]\()(?:(?:"(?:[^"]|"")*+"|[0-9]+),[ ])++)
+      | (?P<text>"(?:[^"]|"")*+"|'(?:[^']|'')*+'|“[^”]*”)
       | (?P<name>`(?:[^`]|``)*+`)
       | (?P<sign>[=!<>]=|[=<>~≠≤≥()\[\],])
       | (?P<word>[^\s"'“`=!<>~≠≤≥()\[\],]+)
@@ -192,7 +195,9 @@ class _Parser:
         self._expect("(")
         if self._skip(")"):
             return ()
-        values = [self._value()]
+        run = _LISTED.findall(self._take().text) if self._next.kind == "listed" else []
+        values = [number or text.replace('""', '"') for text, number in run]
+        values.append(self._value())
         while self._skip(","):
             values.append(self._value())
         self._expect(")")

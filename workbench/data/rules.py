@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 Operator = Literal["=", "!=", "<", "<=", ">", ">=", "~", "contains"]
@@ -173,6 +174,12 @@ def _is_plain(name: str) -> bool:
     return bool(_PLAIN_NAME.fullmatch(name)) and name.lower() not in KEYWORDS
 
 
+@lru_cache(maxsize=8)
+def _listed(values: tuple[str, ...]) -> str:
+    """A click can list thousands, and its selection is spelled for each report and each save."""
+    return ", ".join(map(_Speller().value, values))
+
+
 class _Speller:
     def name(self, name: str) -> str:
         return name if _is_plain(name) else _enclosed(name, "`")
@@ -182,6 +189,9 @@ class _Speller:
 
     def value(self, text: str) -> str:
         return text if NUMBER.fullmatch(text) else _enclosed(text, '"')
+
+    def listed(self, values: tuple[str, ...]) -> str:
+        return _listed(values)
 
     def inner(self, rule: Rule) -> str:
         return f"({self.spell(rule)})" if isinstance(rule, And | Or) else self.spell(rule)
@@ -201,7 +211,7 @@ class _Speller:
             case Test(left, operator, right):
                 return f"{self.spell(left)} {operator} {self.spell(right)}"
             case OneOf(column, values, ""):
-                return f"{self.spell(column)} in ({', '.join(map(self.value, values))})"
+                return f"{self.spell(column)} in ({self.listed(values)})"
             case OneOf(column, values, title):
                 return f"{self.spell(OneOf(column, values))} as " + _enclosed(title, '"')
             case Missing(column):
@@ -234,6 +244,9 @@ class _Captioner(_Speller):
     def value(self, text: str) -> str:
         long_number = len(text) > 8 and "." in text and NUMBER.fullmatch(text)
         return f"{float(text):.6g}" if long_number else text or '""'
+
+    def listed(self, values: tuple[str, ...]) -> str:
+        return ", ".join(map(self.value, values))
 
     def spell(self, node: Rule | Quantity | Word | str) -> str:
         match node:
