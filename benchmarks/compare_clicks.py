@@ -33,8 +33,9 @@ def findings(name: str, driver: Driver) -> Iterator[Finding]:
             stopping = 1000 * _cancelled(driver, page)
             yield Limit(f"{name}: Cancel while {page} is worked out", stopping, CANCEL_MS, "ms")
         felts.append(driver.do(partial(window.tab.open_page, page)))
-        note = f"first figures after {felts[-1].shown:.1f} s"
-        yield Limit(f"{name}: opening {page}", felts[-1].finished, None, "s", note)
+        if page != _PAGES[0]:
+            note = f"first figures after {felts[-1].shown:.1f} s"
+            yield Limit(f"{name}: opening {page}", felts[-1].finished, None, "s", note)
         clicks = list(_on_marks(driver, _PLOTS[page]) if page in _PLOTS else _on_rows(driver))
         slowest = worst(clicks)
         note = f"slowest of {', '.join(f'{1000 * felt.shown:.0f}' for felt in clicks)}; "

@@ -35,12 +35,13 @@ def run(scale: float) -> Iterator[Finding]:
     for job, (rows, make) in _JOBS.items():
         rows = max(round(rows * scale), 200)
         costs = []
-        for size in (rows // 10, rows):
+        # The first run may compile, which would flatter the ratio.
+        for size in (rows // 10, rows // 10, rows):
             with tempfile.TemporaryDirectory() as folder, fake_server(lambda _: "A") as server:
                 words = make(Path(folder), size)
                 words += ["--model", "fake", "--endpoint", server.url] * (job in _ASKING)
                 costs.append(measured(*WORKBENCH, job.split()[0], *words, "--json", cores=1))
-        few, many = costs
+        _, few, many = costs
         job = f"{job}, {rows // 10:,} to {rows:,} rows"
         note = f"{few.cpu_seconds:.1f} to {many.cpu_seconds:.1f} s"
         yield Limit(f"{job}: time", many.cpu_seconds / few.cpu_seconds, 12, "times", note)
