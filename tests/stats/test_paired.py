@@ -11,7 +11,7 @@ from scripts.simulate_statistics import POPULATIONS, simulate
 from workbench.core.run import Run
 from workbench.stats.corrections import holm, trials_for
 from workbench.stats.paired import bootstrap_p, mcnemar, randomization
-from workbench.stats.places import places
+from workbench.stats.places import centred_ranks, places
 from workbench.stats.power import detectable, examples_needed
 from workbench.stats.repeats import mean_interval, welch
 from workbench.stats.subgroups import below_rest
@@ -144,3 +144,10 @@ def test_a_share_of_a_wide_tally_is_resampled_from_its_two_columns():
     weights = random.integers(0, 3, len(codes)).astype(float)
     assert narrow.score(weights)[at] == wide.score(weights)[1]
     assert narrowest(wide, 0) == (wide, 0)
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 500])
+def test_centred_ranks_give_equal_values_their_mean_rank(size):
+    values = np.random.default_rng(size).normal(size=size).round(1)
+    expected = (stats.rankdata(values) - 0.5) / max(size, 1) - 0.5
+    assert centred_ranks(values, Run()) == pytest.approx(expected)

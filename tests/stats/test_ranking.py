@@ -106,6 +106,7 @@ def test_rows_of_equal_length_sum_and_are_dealt_as_any_others(hands):
 def test_the_shortcut_for_many_units_gives_what_their_totals_give(monkeypatch, classes, decimals):
     for module in ("tally", "ranking"):
         monkeypatch.setattr(f"workbench.stats.{module}.LEAST_FOR_SHORTCUT", 1)
+    monkeypatch.setattr("workbench.stats.ranking._CACHED_LEVELS", 7)
     random = np.random.default_rng(classes)
     positive = random.random((900, classes)) < 0.3
     scores = random.normal(positive * 1.0).round(decimals)

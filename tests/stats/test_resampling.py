@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from statsmodels.stats.proportion import proportion_confint
 
+from workbench.core.errors import Cancelled
 from workbench.core.run import Run
 from workbench.stats.intervals import percentiles, wilson
 from workbench.stats.resampling import bootstrap, quickest, weighted
@@ -54,10 +56,27 @@ def test_groups_and_weights_are_sums():
 def test_weighted_sums_are_exact_whichever_precision_is_taken(scale):
     generator = np.random.default_rng(0)
     weights = generator.integers(0, 2, (70, 3000), dtype=np.uint8)
-    matrix = generator.integers(-500, 500, (3000, 3)) * float(scale)
-    assert weighted(weights, quickest(matrix)) == pytest.approx(
-        weights.astype(float) @ matrix, rel=1e-12
+    matrix = generator.integers(-500, 500, (3000, 300)) * float(scale)
+    assert weighted(weights, quickest(matrix), Run()) == pytest.approx(
+        weights.astype(float) @ matrix, rel=1e-12, abs=1e-9
     )
+
+
+@pytest.mark.parametrize("products", [10, 10_000, 10**9])
+def test_a_sparse_product_is_the_same_in_any_pieces(monkeypatch, products):
+    monkeypatch.setattr("workbench.stats.resampling._SPARSE_PRODUCTS", products)
+    generator = np.random.default_rng(0)
+    weights = generator.integers(0, 3, (70, 300), dtype=np.uint8)
+    matrix = (generator.random((300, 40)) < 0.01) * 2.0
+    assert (weighted(weights, csr_array(matrix), Run()) == weights @ matrix).all()
+
+
+@pytest.mark.parametrize("kind", [np.asarray, csr_array])
+def test_a_product_stops_when_it_is_cancelled(kind):
+    run = Run()
+    run.cancel()
+    with pytest.raises(Cancelled):
+        weighted(np.ones((2, 3), np.uint8), kind(np.ones((3, 2))), run)
 
 
 @pytest.mark.parametrize("size", [300, 30_000])

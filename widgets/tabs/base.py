@@ -195,7 +195,7 @@ class AnalysisTab(Tab):
         self._credit.setText("" if report.charts else report.credit)
         self._show(self.view)
         # New choices can mean new controls, which may follow once the figures are painted.
-        QTimer.singleShot(1, self, self._show_controls)
+        QTimer.singleShot(0, self, self._show_controls_soon)
 
     def command(self) -> str | None:
         """The command line that makes this report again."""
@@ -280,7 +280,11 @@ class AnalysisTab(Tab):
             self._show_controls()
         self.shown_changed.emit()
 
-    def _show_controls(self) -> None:
+    def _show_controls_soon(self) -> None:
+        QTimer.singleShot(1, self, partial(self._show_controls, gradually=True))
+
+    def _show_controls(self, *, gradually: bool = False) -> None:
+        """If `gradually`, the window gets a turn after each set of controls that is built."""
         entry = self.entry
         self._controls.setVisible(entry is not None and self.page not in self._makers)
         if entry is None or self.page in self._makers:
@@ -293,10 +297,13 @@ class AnalysisTab(Tab):
             (self.detail_bar, self.detail_controls()),
         ):
             useful = [name for name in names if name not in choices or len(choices[name]) > 1]
-            controls.show_options(
+            built = controls.show_options(
                 options, [n for n in useful if n != "metrics" or n in choices], choices
             )
             controls.setVisible(bool(controls.controls))
+            if built and gradually:
+                self._show_controls_soon()
+                break
         self.more_button.setVisible(bool(self.more.controls))
         if not self.view.search.hasFocus():
             searches = [rule.text for rule in entry.selection.rules if isinstance(rule, Search)]

@@ -218,16 +218,17 @@ class OptionControls(QWidget):
         values: Settings,
         names: Sequence[str],
         choices: Mapping[str, Choices] | None = None,
-    ) -> None:
-        """`choices` are for the options whose values depend on the data."""
+    ) -> bool:
+        """`choices` are for the options whose values depend on the data. True if built anew."""
         known = options_of(type(values))
         fields = [_field(known[name], (choices or {}).get(name)) for name in names]
-        if fields != self._fields:
+        if new := fields != self._fields:
             self._fields = fields
             self._rebuild()
         for name, control in self.controls.items():
             with QSignalBlocker(control):
                 control.show_value(getattr(values, name))
+        return new
 
     def _rebuild(self) -> None:
         clear(self._layout)

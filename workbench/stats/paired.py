@@ -48,7 +48,7 @@ def randomization(baseline: Tally, system: Tally, trials: int, seed: int, run: R
     as_wide = np.zeros(len(observed))
     defined = np.zeros(len(observed))
     for size in replace(pool, matrices=(shift,)).blocks(trials, run):
-        moved = weighted(_swaps(pool.counts, size, generator), shift)
+        moved = weighted(_swaps(pool.counts, size, generator), shift, run)
         gaps = np.abs(system.finished(after - moved) - baseline.finished(before + moved))
         as_wide += (gaps >= observed).sum(axis=0)
         defined += np.isfinite(gaps).sum(axis=0)

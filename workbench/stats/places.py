@@ -3,6 +3,7 @@
 import numpy as np
 
 from workbench.core.arrays import Floats, Ints
+from workbench.core.run import Run
 from workbench.stats.tally import Tally
 
 
@@ -31,9 +32,17 @@ def rank_tally(x: Floats, y: Floats, units: Ints) -> Tally:
     return Tally(np.column_stack(sums), _correlation)
 
 
-def centred_ranks(values: Floats) -> Floats:
-    _, kinds, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(counts) - counts / 2)[kinds] / max(len(values), 1) - 0.5)
+def centred_ranks(values: Floats, run: Run) -> Floats:
+    """Each value's rank as a share, around 0. Equal values get their mean rank; none is NaN."""
+    order = np.argsort(values)
+    run.check()
+    rising = values.take(order)
+    edges = np.flatnonzero(np.concatenate([[True], rising[1:] != rising[:-1], [True]]))
+    middles = (edges[1:] + edges[:-1]) / 2 / max(len(values), 1) - 0.5
+    run.check()
+    ranks = np.empty(len(values))
+    ranks[order] = np.repeat(middles, np.diff(edges))[: len(values)]
+    return ranks
 
 
 def _correlation(totals: Floats) -> Floats:

@@ -1,12 +1,12 @@
 """How well scores put positive units above negative ones: ROC and precision-recall."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import starmap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workbench.core.arrays import Bools, Floats, Ints
 from workbench.core.run import Run
@@ -14,20 +14,25 @@ from workbench.stats.tally import LEAST_FOR_SHORTCUT, Narrowing, Tally
 
 COARSE_LEVELS = 1024
 """A large set's areas are resampled over about this many levels of score."""
+_CACHED_LEVELS = 1 << 16
+_Counts = NDArray[np.int32]
 
 
 class Levels(NamedTuple):
     """The positive and the negative weight at each level of score, highest first, and the weights
-    at or above each level: `hits` and `misses`. All have the shape (draws, levels)."""
+    at or above each level: `hits` and `misses`. These have the shape (draws, levels), and may be a
+    stretch of a longer ranking, whose whole weights come last."""
 
     positives: Floats
     negatives: Floats
     hits: Floats
     misses: Floats
+    all_positives: Floats
+    all_negatives: Floats
 
 
 RankMeasure = Callable[[Levels], Floats]
-"""Gives one value per draw."""
+"""Gives one value per draw. A ranking's value is the sum of its stretches' values."""
 
 
 class _Side(NamedTuple):
@@ -38,13 +43,12 @@ class _Side(NamedTuple):
     reached: Ints
     """How many of them lie at or above each level, after a 0."""
 
-    def weights(self, chosen: Bools) -> tuple[Floats, Floats]:
-        """The chosen units at each level, and at or above it. No step jumps about in much memory,
-        as adding each unit to its level would."""
-        counts = np.zeros(len(self.units) + 1, np.int64)
-        counts[1:] = chosen.take(self.units)
-        above = np.cumsum(counts, out=counts).take(self.reached).astype(np.float64)[None]
-        return np.diff(above), above[:, 1:]
+    def running(self, chosen: Bools) -> _Counts:
+        """How many of the first so many units are chosen. No step jumps about in much memory, as
+        adding each unit to its level would."""
+        counts = np.zeros(len(self.units) + 1, np.int32)
+        np.cumsum(chosen.take(self.units, mode="clip"), out=counts[1:], dtype=np.int32)
+        return counts
 
 
 def _running(weights: Floats) -> Floats:
@@ -59,7 +63,7 @@ def _dot(one: Floats, other: Floats) -> Floats:
 def roc_auc(levels: Levels) -> Floats:
     """The chance that a positive outscores a negative; a tie counts as half."""
     above = _dot(levels.hits, levels.negatives) - _dot(levels.positives, levels.negatives) / 2
-    return above / (levels.hits[:, -1] * levels.misses[:, -1])
+    return above / (levels.all_positives * levels.all_negatives)
 
 
 def average_precision(levels: Levels) -> Floats:
@@ -67,16 +71,16 @@ def average_precision(levels: Levels) -> Floats:
     flagged = levels.hits + levels.misses
     np.maximum(flagged, np.finfo(float).tiny, out=flagged)
     precision = np.divide(levels.hits, flagged, out=flagged)
-    return _dot(precision, levels.positives) / levels.hits[:, -1]
+    return _dot(precision, levels.positives) / levels.all_positives
 
 
 def recall_at(false_positive_rate: float) -> RankMeasure:
     """The best true-positive rate of a threshold whose false-positive rate is at most this."""
 
     def measure(levels: Levels) -> Floats:
-        total = levels.misses[:, -1]
+        total = levels.all_negatives
         allowed = levels.misses <= (false_positive_rate + 1e-12) * total[:, None]
-        recall = (levels.positives * allowed).sum(axis=1) / levels.hits[:, -1]
+        recall = (levels.positives * allowed).sum(axis=1) / levels.all_positives
         return np.where(total > 0, recall, np.nan)
 
     return measure
@@ -148,34 +152,48 @@ def _in_order(
     """
     chosen = np.zeros(size, bool)
     chosen[units] = True
-    weights = []
+    classes = []
+    for sides in rankings[0 if apart is None else apart[units[0]]]:
+        counts = [side.running(chosen) for side in sides]
+        if sum(own[-1] for own in counts) != len(units):
+            return None
+        parts = [[measure(one) for measure in measures] for one in _stretches(sides, counts)]
+        classes.append(np.sum(parts, axis=0))
+    return _averaged(classes)[0, :] if classes else None
 
-    def levels(positive: _Side, negative: _Side) -> Levels:
-        (positives, hits), (negatives, misses) = positive.weights(chosen), negative.weights(chosen)
-        weights.append(hits[0, -1] + misses[0, -1])
-        return Levels(positives, negatives, hits, misses)
 
-    own = rankings[0 if apart is None else apart[units[0]]]
-    values = _averaged(starmap(levels, own), measures)[0, :] if own else None
-    return values if set(weights) == {len(units)} else None
+def _stretches(sides: Sequence[_Side], counts: Sequence[_Counts]) -> Iterator[Levels]:
+    """A ranking in pieces that stay in the processor's cache while they are measured."""
+    totals = [own[-1:].astype(np.float64) for own in counts]
+    for start in range(0, len(sides[0].reached) - 1, _CACHED_LEVELS):
+        hits, misses = (
+            own.take(side.reached[None, start : start + _CACHED_LEVELS + 1]).astype(np.float64)
+            for side, own in zip(sides, counts, strict=True)
+        )
+        yield Levels(np.diff(hits), np.diff(misses), hits[:, 1:], misses[:, 1:], *totals)
 
 
 def _members(groups: Ints) -> list[Ints]:
     return np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
 
 
-def _halves(edges: Sequence[int], totals: Floats) -> list[list[Floats]]:
+def _halves(edges: Sequence[int], totals: NDArray[Any]) -> list[list[NDArray[Any]]]:
     """Each class's positive and negative weights by level."""
     return [np.hsplit(block, 2) for block in np.hsplit(totals, edges[1:-1])]
 
 
 def _finish(edges: Sequence[int], measures: Sequence[RankMeasure], totals: Floats) -> Floats:
-    classes = (Levels(*pair, *map(_running, pair)) for pair in _halves(edges, totals))
-    return _averaged(classes, measures)
+    def measured(positives: Floats, negatives: Floats) -> Floats:
+        hits, misses = _running(positives), _running(negatives)
+        levels = Levels(positives, negatives, hits, misses, hits[:, -1], misses[:, -1])
+        return np.array([measure(levels) for measure in measures])
+
+    return _averaged([measured(*pair) for pair in _halves(edges, totals)])
 
 
-def _averaged(classes: Iterable[Levels], measures: Sequence[RankMeasure]) -> Floats:
-    values = np.array([[measure(levels) for measure in measures] for levels in classes])
+def _averaged(classes: Sequence[Floats]) -> Floats:
+    """From each class's (measures, draws) to (draws, measures)."""
+    values = np.array(classes)
     return np.asarray(np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0)).T
 
 
@@ -188,19 +206,31 @@ def _narrow(
 
     # A rate at one threshold, unlike an area, depends on the order within a merged level.
     rough = rough and set(measures) <= {roc_auc, average_precision}
-    targets, narrow_edges, roughness = [], [0], ""
-    for sides in _halves(edges, totals):
-        levels = np.maximum(np.cumsum(sides[0] + sides[1] > 0) - 1, 0)
-        if rough and levels[-1] > 2 * COARSE_LEVELS:
-            shares = sum(side / max(side.sum(), 1) / 2 for side in sides)
-            levels = ((np.cumsum(shares) - shares / 2) * COARSE_LEVELS).astype(np.int64)
-            roughness = f"levels-{COARSE_LEVELS}"
+    targets, narrow_edges, roughness = np.empty(len(totals), np.int32), [0], ""
+    for sides, own in zip(_halves(edges, totals), _halves(edges, targets), strict=True):
+        held = np.logical_or(*sides)
+        if rough and np.count_nonzero(held) - 1 > 2 * COARSE_LEVELS:
+            levels, roughness = _coarse_levels(*sides), f"levels-{COARSE_LEVELS}"
+        else:
+            levels = np.maximum(np.cumsum(held) - 1, 0)
         count = int(levels.max()) + 1
-        targets += [narrow_edges[-1] + levels, narrow_edges[-1] + count + levels]
+        np.add(levels, narrow_edges[-1], out=own[0])
+        np.add(levels, narrow_edges[-1] + count, out=own[1])
         narrow_edges.append(narrow_edges[-1] + 2 * count)
-    parts = np.ones(len(totals)), np.concatenate(targets), np.arange(len(totals) + 1)
+    parts = np.ones(len(totals)), targets, np.arange(len(totals) + 1, dtype=np.int32)
     merging = csr_array(parts, shape=(len(totals), narrow_edges[-1]))
     return Narrowing(merging, partial(_finish, narrow_edges, measures), roughness)
+
+
+def _coarse_levels(positives: Floats, negatives: Floats) -> _Counts:
+    """Where the middle of each level lies, by the mean of the two sides' shares above it."""
+    halves = positives / (4 * max(positives.sum(), 1))
+    halves += negatives / (4 * max(negatives.sum(), 1))
+    middles = np.cumsum(halves)
+    middles *= 2
+    middles -= halves
+    middles *= COARSE_LEVELS
+    return middles.astype(np.int32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,8 @@ MOST_EXACT_UNITS = 20_000
 _BLOCK_NUMBERS = 1 << 21
 _BLOCK_PRODUCTS = 1 << 30
 _CACHED_NUMBERS = 1 << 16
+_COLUMNS_AT_ONCE = 256
+_SPARSE_PRODUCTS = 1 << 22
 _EXACT_IN_SINGLE = 1 << 24
 _MOST_KEPT_WEIGHTS = 20_000_000
 _MULTINOMIAL_COST = 8
@@ -95,12 +97,18 @@ def quickest(matrix: Matrix) -> Matrix:
     return matrix.toarray() if sparse else matrix
 
 
-def weighted(weights: Weights, matrix: Matrix) -> Floats:
+def weighted(weights: Weights, matrix: Matrix, run: Run) -> Floats:
     """`weights` @ a `quickest` matrix. No row of bytes adds up to more than the matrix has rows.
 
-    Bytes become floats a few rows at a time, within the processor's cache.
+    Bytes become floats a few rows at a time, within the processor's cache. A large product is
+    taken in pieces, so that a new selection need not wait for it.
     """
-    if weights.dtype != np.uint8 or not isinstance(matrix, np.ndarray):
+    if not isinstance(matrix, np.ndarray):
+        pieces = np.array_split(weights, len(weights) * matrix.nnz // _SPARSE_PRODUCTS + 1)
+        return np.vstack(
+            [piece.astype(np.float64) @ matrix for piece, _ in run.silent().steps(pieces)]
+        )
+    if weights.dtype != np.uint8:
         return np.asarray(weights.astype(np.float64, copy=False) @ matrix)
     size = max(_CACHED_NUMBERS // len(matrix), 16, matrix.shape[1])
     totals = np.empty((len(weights), matrix.shape[1]))
@@ -108,7 +116,10 @@ def weighted(weights: Weights, matrix: Matrix) -> Floats:
     for start in range(0, len(weights), size):
         block = weights[start : start + size]
         floats[: len(block)] = block
-        totals[start : start + size] = floats[: len(block)] @ matrix
+        for first in range(0, matrix.shape[1], _COLUMNS_AT_ONCE):
+            run.check()
+            some = slice(first, first + _COLUMNS_AT_ONCE)
+            totals[start : start + size, some] = floats[: len(block)] @ matrix[:, some]
     return totals
 
 
@@ -127,7 +138,7 @@ def _drawn(
     blocks: list[list[Floats]] = [[] for _ in tallies]
     for weights in _weight_blocks(pool, resamples, seed, run):
         for found, one in zip(blocks, stand_ins, strict=True):
-            found.append(one.finished(weighted(weights, one.rows)))
+            found.append(one.finished(weighted(weights, one.rows, run)))
     return [
         (np.concatenate(found), f"{method}-{one.roughness}" if one and one.roughness else method)
         for found, one in zip(blocks, narrowings, strict=True)

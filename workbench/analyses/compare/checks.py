@@ -255,7 +255,7 @@ def _length_correlation(
     for values, step in run.part(0, 0.5).steps((merit, lengths())):
         relative = within_groups(values[known], groups)
         step.check()
-        ranks.append(centred_ranks(relative))
+        ranks.append(centred_ranks(relative, step))
     run.check()
     outputs = rank_tally(ranks[0], ranks[1], units)
     settings = f"on:{gauge.key}|within:{'example' if comparison.others else 'none'}"

@@ -11,7 +11,7 @@ from workbench.core.run import Run
 from workbench.core.words import quoted
 from workbench.data.dataset import Dataset
 from workbench.metrics.metric import Prepared
-from workbench.metrics.text.corpus import Batch, Corpus
+from workbench.metrics.text.corpus import BATCH_BYTES, QUICK_BATCH_BYTES, Batch, Corpus
 from workbench.metrics.text.marks import Marker, Marks
 from workbench.metrics.text.sequences import ngram_totals
 from workbench.metrics.text.text_metric import (
@@ -43,6 +43,10 @@ class Bleu(TextMetric):
     title = "BLEU"
     names = ("bleu",)
     marked_orders = (1, 2, 3, 4)
+
+    @property
+    def batch_bytes(self) -> int:
+        return BATCH_BYTES if self.tokenizer.name == "ja-mecab" else QUICK_BATCH_BYTES
 
     def measures(self, references: str) -> tuple[Measure, ...]:
         case, tokens = case_of(self.tokenizer.lowercase), self.tokenizer.signature

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from workbench.core.arrays import Floats, Ints
 from workbench.core.errors import Refusal
 from workbench.core.run import Run
-from workbench.metrics.text.corpus import Batch
+from workbench.metrics.text.corpus import BATCH_BYTES, QUICK_BATCH_BYTES, Batch
 from workbench.metrics.text.marks import MOST_MARKS, Marker, Marks
 from workbench.metrics.text.sequences import Pairs, Sequences
 from workbench.metrics.text.text_metric import Counts, TextMetric, Working, blocks
@@ -52,6 +52,10 @@ class Rouge(TextMetric):
     @property
     def counter(self) -> "Rouge":
         return self if self.variant == "Lsum" else replace(self, variant="1")
+
+    @property
+    def batch_bytes(self) -> int:
+        return BATCH_BYTES if self.stem or self.variant == "Lsum" else QUICK_BATCH_BYTES
 
     def measures(self, references: str) -> tuple[Measure, ...]:
         settings = f"nrefs:{references}|case:lc|tok:unicode|stem:{'porter' if self.stem else 'no'}"

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +39,10 @@ class Working:
 class TextMetric(ABC):
     """Subclasses are frozen dataclasses. A per-example column is named as its measure."""
 
-    batch_bytes: ClassVar[int] = BATCH_BYTES
+    @property
+    def batch_bytes(self) -> int:
+        """How much text is counted at once, which Cancel has to wait for."""
+        return BATCH_BYTES
 
     @property
     @abstractmethod

@@ -84,7 +84,7 @@ class _Series:
     def marked(self) -> Bools | None:
         """Which of the sample's records are selected."""
         marked = self.focus.marked
-        return None if marked is None else marked.take(self.sample.records)
+        return None if marked is None else marked.take(self.sample.records, mode="clip")
 
     def at_least(self, point: int) -> Rule | None:
         threshold = self.curve.thresholds[point]
@@ -106,11 +106,18 @@ class _Series:
         if self.marked is None:
             return None
         starts = np.searchsorted(self.sample.chances, self.curve.thresholds[::-1])
-        return _counts_from(starts, self.marked)[::-1] > 0
+        return _any_from(starts, self.marked)[::-1]
+
+
+def _any_from(starts: Ints, marked: Bools) -> Bools:
+    """Whether any is marked from each of the rising `starts` up to the next one, or to the end."""
+    found, filled = np.zeros(len(starts), bool), np.diff(starts, append=len(marked)) > 0
+    found[filled] = np.logical_or.reduceat(marked, starts[filled])
+    return found
 
 
 def _counts_from(starts: Ints, marked: Bools) -> Ints:
-    """How many are marked from each of the rising `starts` up to the next one, or to the end."""
+    """How many are marked in each of the same stretches."""
     stretches = pairwise([*starts.tolist(), len(marked)])
     return np.array([np.count_nonzero(marked[start:end]) for start, end in stretches], np.int64)
 
@@ -297,7 +304,7 @@ def _reliability(series: _Series, outcome: str, named: bool) -> tuple[Line, Poin
     marked = None
     if series.marked is not None:
         starts = np.searchsorted(series.sample.chances, EDGES[1:-1], side="right")
-        marked = _counts_from(np.append(0, starts), series.marked)[bins] > 0
+        marked = _any_from(np.append(0, starts), series.marked)[bins]
     return Line(said, seen, series.name if named else "", series.colour), Points(
         said,
         seen,
