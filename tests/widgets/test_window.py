@@ -162,6 +162,21 @@ def test_a_selection_keeps_the_order_of_the_table(user, window, pets):
     assert column(tab, "input") == ["barks", "yaps", "growls"]
 
 
+def test_a_row_is_one_of_the_shown_examples_while_newer_ones_are_sorted(user, pets, tmp_path):
+    few = tmp_path / "few.csv"
+    few.write_text(HEADER + "squeaks,mouse,mouse,1\nroars,lion,cat,9\n")
+    shorter = user.drop(few).report
+    tab = user.drop(pets)
+    table = tab.view.table
+    table.sort_by(Column("size"), descending=True)
+    user.wait()
+    tab.view.show_report(shorter)
+    table.setCurrentIndex(table.cells.index(1, 0))
+    assert table.examples.dataset.items["input"][table.current_row] == "yaps"
+    user.wait()
+    assert column(tab, "input") == ["roars", "squeaks"]
+
+
 def test_sorting_and_searching(user, pets):
     tab = user.drop(pets)
     table = tab.view.table

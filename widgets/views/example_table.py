@@ -92,6 +92,8 @@ class ExampleTable(QTableView):
         super().__init__()
         self._jobs = jobs
         self.examples: Examples | None = None
+        """Those whose rows are shown. Newer ones take their place once they are sorted."""
+        self._newest: Examples | None = None
         self._order: Order | None = None
         self.cells = ExampleModel(self)
         self.setModel(self.cells)
@@ -124,18 +126,18 @@ class ExampleTable(QTableView):
 
     def show_examples(self, examples: Examples | None) -> None:
         """Keeps the order, and the current example if it is still there."""
-        self.examples = examples
+        self._newest = examples
         self._jobs.cancel(self)
         columns = examples.columns if examples else ()
         by = next((one for one in columns if self._order and one.column == self._order[0]), None)
         if examples is None or by is None or self._order is None:
-            self._show(columns, examples.rows if examples else np.empty(0, np.int64))
+            self._show(examples, examples.rows if examples else np.empty(0, np.int64))
             return
         descending = self._order[1]
         self._jobs.start(
             "Sorting",
             lambda run: examples.ordered(by, descending=descending),
-            lambda rows: self._show(columns, rows),
+            partial(self._show, examples),
             owner=self,
             quiet=True,
         )
@@ -144,7 +146,7 @@ class ExampleTable(QTableView):
         """None is the file's order. The first example becomes current."""
         self._order = None if column is None else (column, descending)
         self.setCurrentIndex(QModelIndex())
-        self.show_examples(self.examples)
+        self.show_examples(self._newest)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.text().isalnum() and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
@@ -175,7 +177,8 @@ class ExampleTable(QTableView):
         else:
             self.sort_by(column, descending=self._order == (column, False))
 
-    def _show(self, columns: tuple[ExampleColumn, ...], rows: Ints) -> None:
+    def _show(self, examples: Examples | None, rows: Ints) -> None:
+        self.examples, columns = examples, examples.columns if examples else ()
         current, old = self.current_row, self.cells.columns
         widths = {column.column: self.columnWidth(at) for at, column in enumerate(old[:-1])}
         across, down = self.horizontalScrollBar().value(), self.verticalScrollBar().value()
