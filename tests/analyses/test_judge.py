@@ -169,3 +169,13 @@ def test_a_verdict_opens_with_the_answers_and_both_reasons(report, pairs):
     assert [passage.text for passage in answers.passages] == [row["answer_1"], row["answer_2"]]
     texts = [block.text for block in blocks if isinstance(block, Passage)]
     assert texts == [row["question"], row["g1_judgment"], row["g2_judgment"]]
+
+
+def test_verdicts_that_lack_an_answer_are_counted_in_a_warning(tmp_path):
+    table = pd.read_csv(VERDICTS).query("g2_winner != 'error'").reset_index(drop=True)
+    table.to_csv(whole := tmp_path / "whole.csv", index=False)
+    table.loc[:6, "answer_2"] = None
+    table.to_csv(partly := tmp_path / "partly.csv", index=False)
+    assert not any("about length" in warning for warning in judge(whole).warnings)
+    expected = f"about length leave out 7 verdicts of {len(table):,}"
+    assert any(expected in warning for warning in judge(partly).warnings)

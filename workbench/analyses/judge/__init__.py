@@ -167,6 +167,13 @@ def _warnings(
     asked: Collection[str],
 ) -> Iterator[str]:
     defined = {result.metric for result in given if result.n}
+    scored = whole.records & verdicts.scored
+    unmeasured = scored & np.isnan(verdicts.lengths) & np.isnan(verdicts.gaps)
+    if 0 < unmeasured.sum() < scored.sum():
+        yield (
+            f"Figures about length leave out {counted(int(unmeasured.sum()), 'verdict')} of "
+            f"{scored.sum():,}, where an answer's text is missing or was not found in the prompt."
+        )
     if "lc_win_rate" in defined and (lopsided := one_sided_models(verdicts, whole)):
         yield (
             f"The answers of {listed(map(verdicts.name, lopsided))} are nearly always the longer "
