@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from widgets.jobs import Jobs
 from widgets.preferences import Preferences
 from widgets.seen_reports import SeenReports
 from widgets.views.banner import Answers, Tone
 from workbench.core.errors import Refusal
+from workbench.core.memory import give_back_memory
 from workbench.core.run import Run
 from workbench.readers.loading import Loaded, rebuilt, reload
 from workbench.readers.source import Source
@@ -45,6 +46,8 @@ class Desk(QObject):
         self.changed.connect(self._forget_reports)
         self.jobs = Jobs(self.workspace.cache, self)
         self.jobs.refused.connect(self.refuse)
+        self._sources = 0
+        self.changed.connect(self._count_sources)
 
     def tell(self, text: str, tone: Tone = "note", answers: Answers | None = None) -> None:
         """Show a message above the tabs, until it is dismissed."""
@@ -85,6 +88,15 @@ class Desk(QObject):
         self.jobs.start(
             "Reading the example", lambda run: load_demo(name, run), done, owner=self, slot=name
         )
+
+    def _count_sources(self) -> None:
+        before, self._sources = self._sources, len(self.workspace.entries)
+        if self._sources < before:
+            # By then the tabs have let go of their reports.
+            QTimer.singleShot(0, self, self._give_back_memory)
+
+    def _give_back_memory(self) -> None:
+        self.jobs.start("Freeing memory", lambda _: give_back_memory(), quiet=True)
 
     def _forget_reports(self) -> None:
         self.seen.follow(self.workspace.state)

@@ -12,6 +12,7 @@ from widgets.preferences import Preferences
 from widgets.tabs import TABS
 from widgets.theme import theme
 from widgets.views.export import ReportDialog
+from workbench.core.memory import give_back_memory
 from workbench.data.rules import Column
 
 CTRL = Qt.KeyboardModifier.ControlModifier
@@ -175,6 +176,22 @@ def test_a_row_is_one_of_the_shown_examples_while_newer_ones_are_sorted(user, pe
     assert table.examples.dataset.items["input"][table.current_row] == "yaps"
     user.wait()
     assert column(tab, "input") == ["roars", "squeaks"]
+
+
+def test_memory_is_given_back_once_a_source_is_removed(user, window, pets, monkeypatch):
+    threads = []
+
+    def give_back():
+        give_back_memory()
+        threads.append(threading.current_thread())
+
+    monkeypatch.setattr("widgets.desk.give_back_memory", give_back)
+    user.drop(pets)
+    assert not threads
+    window.remove_source()
+    user.wait()
+    assert len(threads) == 1
+    assert threads[0] is not threading.main_thread()
 
 
 def test_sorting_and_searching(user, pets):
