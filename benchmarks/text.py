@@ -62,7 +62,7 @@ def _on_two_cores(corpus: Corpus) -> Race:
         counts = [metric.counts(corpus, Run(threads=threads)) for metric in metrics]
         return time.perf_counter() - start, hash(tuple(one.tobytes() for one in counts))
 
-    one, two = map(min, zip(*((clocked(1), clocked(2)) for _ in range(3)), strict=True))
+    one, two = map(min, zip(*((clocked(1), clocked(2)) for _ in range(7)), strict=True))
     job = "BLEU, chrF and ROUGE on two cores"
     return Race(job, "one core", two[0], one[0], one[1] == two[1], 1.6, "on the clock")
 
