@@ -239,3 +239,25 @@ def test_labels_compare_as_their_texts_do(dataset, left, operator):
     picked = selection.pick(dataset).items
     assert picked.any() or operator == "="
     assert selection.pick(labels).items.tolist() == picked.tolist()
+
+
+@pytest.mark.parametrize("operator", ["=", "!=", "<", "<=", ">", ">="])
+@pytest.mark.parametrize("kind", ["bool", "boolean", "float64"])
+@pytest.mark.parametrize("lacking", [0, 3])
+def test_two_systems_compare_as_their_numbers_do_where_both_have_one(operator, kind, lacking):
+    values = [*[0, 0, 0, 1, 1, 1, None, None, None], *[0, 1, None] * 3][: 18 - lacking]
+    values = [value or 0 for value in values] if kind == "bool" else values
+    records = pd.DataFrame(
+        {
+            ITEM: np.arange(len(values)) % 9,
+            "system": pd.Categorical.from_codes(np.arange(len(values)) // 9, ["a", "b"]),
+            "right": pd.Series(values, dtype="Int64").astype(kind),
+        }
+    )
+    systems = (System("a", "a"), System("b", "b", 1))
+    dataset = Dataset("scores", pd.DataFrame({"input": list("abcdefghi")}), records, systems)
+    holds = {"=": [0], "!=": [-1, 1], "<": [-1], "<=": [-1, 0], ">": [1], ">=": [0, 1]}[operator]
+    pairs = enumerate(zip(values[:9], values[9:], strict=False))
+    expected = [at for at, pair in pairs if None not in pair and pair[0] - pair[1] in holds]
+    picked = Selection.parse(f'right["a"] {operator} right["b"]').pick(dataset)
+    assert np.flatnonzero(picked.items).tolist() == expected

@@ -76,7 +76,7 @@ def record_mask(dataset: Dataset, rule: Rule, run: Run | None = None) -> Bools:
                 return _each(
                     dataset, left, lambda values: _against_text(values, operator, right, run)
                 )
-            if (mask := _by_category(dataset, left, operator, right)) is not None:
+            if (mask := _between_systems(dataset, left, operator, right)) is not None:
                 return mask
             first, second, per_item = _aligned(dataset, left, right)
             return _spread(dataset, _against_column(first, second, operator), per_item)
@@ -177,19 +177,28 @@ def _bounded(dataset: Dataset, quantity: Quantity, operator: Operator, text: str
     return dataset.records_with(mask) if per_item else mask
 
 
-def _by_category(
+def _between_systems(
     dataset: Dataset, left: Quantity, operator: Operator, right: Quantity
 ) -> Bools | None:
-    """The short way to tell where two systems' labels agree or differ. None for all else."""
+    """The short way to compare two systems' labels, truths or scores. None for all else."""
     if not (isinstance(left, Column) and isinstance(right, Column)) or left.name != right.name:
         return None
-    if operator not in ("=", "!=") or _stored(dataset, left.name).dtype != "category":
+    kind = _stored(dataset, left.name).dtype.name
+    if operator not in _COMPARISONS or kind not in ("category", "bool", "boolean", "float64"):
         return None
     (first, per_item), (second, alike) = _cells(dataset, left), _cells(dataset, right)
-    if per_item != alike:
+    if per_item != alike or {first.dtype.name, second.dtype.name} != {kind}:
         return None
-    codes = first.cat.codes.to_numpy(), second.cat.codes.to_numpy()
-    mask: Bools = getattr(np, _COMPARISONS[operator])(*codes) & (np.minimum(*codes) >= 0)
+    if kind == "category":
+        if operator not in ("=", "!="):
+            return None
+        values = [one.cat.codes.to_numpy() for one in (first, second)]
+    elif kind == "boolean":
+        values = [one.to_numpy(dtype=bool, na_value=False) for one in (first, second)]
+    else:
+        values = [one.to_numpy() for one in (first, second)]
+    known = first.notna().to_numpy() & second.notna().to_numpy()
+    mask: Bools = getattr(np, _COMPARISONS[operator])(*values) & known
     return dataset.records_with(mask) if per_item else mask
 
 
