@@ -56,19 +56,21 @@ def test_groups_and_weights_are_sums():
 def test_weighted_sums_are_exact_whichever_precision_is_taken(scale):
     generator = np.random.default_rng(0)
     weights = generator.integers(0, 2, (70, 3000), dtype=np.uint8)
-    matrix = generator.integers(-500, 500, (3000, 300)) * float(scale)
+    matrix = generator.integers(-500, 500, (3000, 3)) * float(scale)
     assert weighted(weights, quickest(matrix), Run()) == pytest.approx(
-        weights.astype(float) @ matrix, rel=1e-12, abs=1e-9
+        weights.astype(float) @ matrix, rel=1e-12
     )
 
 
-@pytest.mark.parametrize("products", [10, 10_000, 10**9])
-def test_a_sparse_product_is_the_same_in_any_pieces(monkeypatch, products):
+@pytest.mark.parametrize("kind", [np.asarray, csr_array])
+@pytest.mark.parametrize(("products", "columns"), [(10, 1), (10_000, 7), (10**9, 256)])
+def test_a_product_is_the_same_in_any_pieces(monkeypatch, kind, products, columns):
+    monkeypatch.setattr("workbench.stats.resampling._COLUMNS_AT_ONCE", columns)
     monkeypatch.setattr("workbench.stats.resampling._SPARSE_PRODUCTS", products)
     generator = np.random.default_rng(0)
     weights = generator.integers(0, 3, (70, 300), dtype=np.uint8)
     matrix = (generator.random((300, 40)) < 0.01) * 2.0
-    assert (weighted(weights, csr_array(matrix), Run()) == weights @ matrix).all()
+    assert (weighted(weights, kind(matrix), Run()) == weights @ matrix).all()
 
 
 @pytest.mark.parametrize("kind", [np.asarray, csr_array])

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from workbench.core.arrays import Floats, Ints
 from workbench.core.errors import Refusal
+from workbench.core.memory import give_back_memory
 from workbench.core.run import Run
 from workbench.metrics.tokens import TokenScores
 from workbench.models.language import Guess
@@ -87,7 +88,7 @@ class Corpus:
                 f"{self.path.name} holds <s> or </s>, which count as ordinary words. "
                 "Remove them: the model marks each line's start and end itself."
             )
-        pa.default_memory_pool().release_unused()
+        give_back_memory()
         return counted_ngrams(vocabulary, ids, self.depth, run.part(0.3, 1, "Counting n-grams"))
 
 

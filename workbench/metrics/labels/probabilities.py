@@ -123,8 +123,7 @@ class Calibration:
         measure = Measure("ece", "ECE", settings, higher_is_better=False, method="ranks")
 
         def of_records(records: Ints) -> Floats:
-            size = len(records) if usable.all() else np.count_nonzero(usable.take(records))
-            totals = np.full(BINS + 1, size, np.float64)
+            totals = np.full(BINS + 1, np.count_nonzero(usable.take(records)), np.float64)
             totals[:BINS] = np.bincount(bins.take(records), gaps.take(records), BINS)
             return _calibration_error(totals[None])[0, :]
 

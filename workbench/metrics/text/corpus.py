@@ -22,8 +22,8 @@ from workbench.metrics.text.split import Split
 BATCH_BYTES = 1 << 20
 QUICK_BATCH_BYTES = 4 << 20
 """For the quick metrics, whose threads would else spend a tenth of their time handing over."""
-_LEAST_BATCHES, _FINEST_BYTES = 16, 1 << 18
-"""A smaller corpus is cut finer, down to this size, so that cores share it."""
+_LEAST_BATCHES = 16
+"""A smaller corpus is cut finer, down to a quarter of the usual size, so that cores share it."""
 _BYTES_PER_TEXT = 8
 """What an empty text costs, so that a batch of them is bounded too."""
 _CORPORA = Recent(1)
@@ -133,7 +133,8 @@ class Corpus:
             records = _as_slice(order[bounds[0] : bounds[1]])
             counts[records] = count(self._batch(records))
 
-        limit = min(limit, max(int(totals[-1:].sum()) // _LEAST_BATCHES, _FINEST_BYTES))
+        finest = min(limit, BATCH_BYTES) // 4
+        limit = min(limit, max(int(totals[-1:].sum()) // _LEAST_BATCHES, finest))
         run.map(work, _stretches(totals, limit), message)
         return counts
 

@@ -84,7 +84,7 @@ class _Series:
     def marked(self) -> Bools | None:
         """Which of the sample's records are selected."""
         marked = self.focus.marked
-        return None if marked is None else marked.take(self.sample.records, mode="clip")
+        return None if marked is None else marked.take(self.sample.records)
 
     def at_least(self, point: int) -> Rule | None:
         threshold = self.curve.thresholds[point]
